@@ -1,0 +1,3 @@
+"""Fast, exact, reproducible k-means for Apache Spark."""
+
+__version__ = "1.0.0"

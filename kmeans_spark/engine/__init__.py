@@ -1,0 +1,1 @@
+"""How a pass over the points runs on Spark."""

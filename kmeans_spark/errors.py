@@ -1,0 +1,27 @@
+"""The one error that users can fix themselves, and its way back from a Spark task."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """Bad input or arguments. The message is one line that names the cause and the fix."""
+
+
+# How Python prints the class in a traceback. SQL's raise_error can use the same prefix.
+TASK_ERROR_PREFIX = f"{InputError.__module__}.{InputError.__name__}: "
+
+
+@contextmanager
+def plain_input_errors() -> Iterator[None]:
+    """Turn a Spark failure that an InputError in a task caused back into that InputError."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as failure:
+        found = re.search(re.escape(TASK_ERROR_PREFIX) + r"(.*?)(?: SQLSTATE: \w+)?$", str(failure), re.M)
+        if found is None:
+            raise
+        raise InputError(found[1]) from None

@@ -1,0 +1,1 @@
+"""From columns to points: choice, encoding, missing values and scaling."""

@@ -1,0 +1,1 @@
+"""What a fit found: figures as plain data, then drawing."""

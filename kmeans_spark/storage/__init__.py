@@ -1,0 +1,1 @@
+"""Reading inputs, publishing outputs and keeping checkpoints."""
