@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -24,8 +25,27 @@ class Entry:
         return self.path.rpartition("/")[2]
 
 
+def display(path: str) -> str:
+    """A path as its user would write it."""
+    return path.removeprefix("file:") if path.startswith("file:/") and path[6:7] != "/" else path
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """Give Hadoop's refusals Python's type, and one line in place of a Java stack."""
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException
+
+    try:
+        yield
+    except (Py4JError, PySparkException) as failure:
+        cause = getattr(failure, "java_exception", None)
+        reason = failure if cause is None else cause.getMessage() or cause.toString()
+        raise OSError(str(reason).partition("\n")[0]) from failure
+
+
 class Files:
-    """Paths are strings. One with no scheme is on Spark's default file system."""
+    """Paths are strings. One with no scheme is on Spark's default file system. Failures are OSErrors."""
 
     def __init__(self, spark: SparkSession) -> None:
         context: Any = spark.sparkContext
@@ -33,24 +53,39 @@ class Files:
         self._configuration = context._jsc.hadoopConfiguration()
         self._path_class = getattr(self._jvm, "org.apache.hadoop.fs.Path")
 
+    @_as_os_error()
     def qualify(self, path: str) -> str:
         """The absolute path, with its scheme."""
         system, located = self._locate(path)
         return str(system.makeQualified(located).toString())
 
+    def local_path(self, path: str) -> Path | None:
+        """The path on this machine, or None if it is on another file system."""
+        qualified = self.qualify(path)
+        return Path(qualified.removeprefix("file:")) if qualified.startswith("file:") else None
+
+    def resolve(self, path: str) -> str:
+        """One spelling for each place, with local links followed, for comparing paths."""
+        local = self.local_path(path)
+        return self.qualify(path) if local is None else f"file:{local.resolve()}"
+
+    @_as_os_error()
     def exists(self, path: str) -> bool:
         system, located = self._locate(path)
         return bool(system.exists(located))
 
+    @_as_os_error()
     def entry(self, path: str) -> Entry | None:
         """What is at exactly this path, with no glob expanded."""
         system, located = self._locate(path)
         return _entry(system.getFileStatus(located)) if system.exists(located) else None
 
+    @_as_os_error()
     def glob(self, pattern: str) -> list[Entry]:
         system, located = self._locate(pattern)
         return _sorted_entries(system.globStatus(located) or ())
 
+    @_as_os_error()
     def children(self, folder: str) -> list[Entry]:
         system, located = self._locate(folder)
         return _sorted_entries(system.listStatus(located))
@@ -63,11 +98,13 @@ class Files:
             else:
                 yield child
 
+    @_as_os_error()
     def read(self, path: str) -> bytes:
         system, located = self._locate(path)
         with closing(system.open(located)) as stream:
             return b"".join(iter(lambda: bytes(stream.readNBytes(_CHUNK_BYTES)), b""))
 
+    @_as_os_error()
     def head(self, path: str, limit: int) -> bytes:
         """The first `limit` bytes, decompressed if the name ends as a Hadoop codec's files do."""
         system, located = self._locate(path)
@@ -81,6 +118,7 @@ class Files:
     def is_compressed(self, path: str) -> bool:
         return self._codec(self._path_class(path)) is not None
 
+    @_as_os_error()
     def write(self, path: str, content: bytes) -> None:
         """Create or replace a file, and the folders above it."""
         system, located = self._locate(path)
@@ -88,6 +126,7 @@ class Files:
             for start in range(0, len(content), _CHUNK_BYTES):
                 stream.write(bytearray(content[start : start + _CHUNK_BYTES]))
 
+    @_as_os_error()
     def concatenate(self, sources: list[str], target: str, prefix: bytes = b"") -> None:
         """Write `prefix` and then the sources into one file. Their bytes never enter Python."""
         system, located = self._locate(target)
@@ -98,17 +137,33 @@ class Files:
                 with closing(source_system.open(source_path)) as part:
                     part.transferTo(stream)
 
+    @_as_os_error()
     def rename(self, source: str, target: str) -> None:
         """Move to a path that is free: Hadoop would move *into* a folder that stood there."""
         system, located = self._locate(source)
         if not system.rename(located, self._path_class(target)):
             raise OSError(f"could not move {source} to {target}")
 
+    @_as_os_error()
     def delete(self, path: str) -> None:
         """Remove a file or a whole folder, if it is there."""
         system, located = self._locate(path)
         if not system.delete(located, True) and system.exists(located):
             raise OSError(f"could not delete {path}")
+
+    @_as_os_error()
+    def delete_if_empty(self, folder: str) -> None:
+        system, located = self._locate(folder)
+        if system.exists(located) and not len(system.listStatus(located)):
+            system.delete(located, False)
+
+    @_as_os_error()
+    def parquet_rows(self, path: str) -> int:
+        """The rows in one Parquet file, by its footer, which a file that was cut short lacks."""
+        stored = getattr(self._jvm, "org.apache.parquet.hadoop.util.HadoopInputFile")
+        reader = getattr(self._jvm, "org.apache.parquet.hadoop.ParquetFileReader")
+        with closing(reader.open(stored.fromPath(self._path_class(path), self._configuration))) as opened:
+            return int(opened.getRecordCount())
 
     def _locate(self, path: str) -> tuple[Any, Any]:
         located = self._path_class(path)

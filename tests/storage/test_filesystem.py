@@ -1,6 +1,7 @@
 import bz2
 import gzip
 
+import pyarrow.parquet
 import pytest
 
 from kmeans_spark.storage.filesystem import Entry, Files
@@ -48,3 +49,18 @@ def test_files_are_joined_moved_and_deleted(files, tmp_path):
     files.delete(f"{tmp_path}/parts")
     files.delete(f"{tmp_path}/never there")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"moved": b">twoone"}
+
+
+def test_hadoops_refusals_are_os_errors_of_one_line(files, tmp_path):
+    with pytest.raises(OSError, match=r"^File \S+/absent does not exist$"):
+        files.read(f"{tmp_path}/absent")
+    with pytest.raises(OSError, match='No FileSystem for scheme "nosuch"'):
+        files.exists("nosuch:///a")
+
+
+def test_a_parquet_file_that_was_cut_short_has_no_row_count(files, tmp_path):
+    pyarrow.parquet.write_table(pyarrow.table({"x": range(7)}), tmp_path / "whole.parquet")
+    (tmp_path / "cut.parquet").write_bytes((tmp_path / "whole.parquet").read_bytes()[:-9])
+    assert files.parquet_rows(f"{tmp_path}/whole.parquet") == 7
+    with pytest.raises(OSError, match="not a Parquet file"):
+        files.parquet_rows(f"{tmp_path}/cut.parquet")
