@@ -1,0 +1,201 @@
+"""Which columns are features, which one names a row, and why the others were left out."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, TypeAlias
+
+from kmeans_spark.errors import InputError
+
+Kind: TypeAlias = Literal["number", "boolean", "array", "text", "date", "empty", "other"]
+
+_ID_WORDS = {"id", "uuid", "guid", "identifier"}
+_ID_NAMES = {"rownames", "rowname", "sku", "isbn", "ssn", "zip", "zipcode", "postcode", "postalcode"}
+_INDEX_NAME = re.compile(r"unnamed[0-9]*|indexlevel[0-9]+|index|idx|row|no|nr|s[lr]?no|c0|key")
+_ENTITY_NUMBER = re.compile(
+    "(account|card|case|client|cust|customer|employee|invoice|item|member|order|patient|phone|product|record"
+    "|row|sample|serial|session|store|student|subject|ticket|transaction|user)(id|no|nr|num|number|key|code)"
+)
+_DATE = re.compile(
+    r"([0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.:][0-9]{1,2}[-/.:][0-9]{2,4})\b.*|[0-9-]{10}T.*"
+)
+_REASONS = {"text": "text", "date": "dates or times", "empty": "empty", "other": "not numbers"}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    sample: tuple[str, ...] = ()  # the filled cells among the first rows; none of a column stored as floats
+    blank_label: bool = False  # the header left it unnamed
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    numeric: tuple[str, ...]  # numbers, booleans, arrays and vectors
+    categorical: tuple[str, ...]
+    log: tuple[str, ...]
+    id_column: str | None  # None: rows go by their numbers
+    weight_column: str | None
+    left_out: Mapping[str, str]  # the reason, by column
+
+    @property
+    def typed(self) -> tuple[str, ...]:
+        """The columns that must be read as numbers."""
+        return (*self.numeric, self.weight_column) if self.weight_column else self.numeric
+
+
+def choose_columns(
+    columns: Sequence[Column],
+    features: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    log: Sequence[str] = (),
+    id_column: str | None = None,
+    weight_column: str | None = None,
+) -> ColumnChoice:
+    def named(option: str, names: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys(column.name for column in find_columns(columns, names, option)))
+
+    features, exclude = named("--features", features), named("--exclude", exclude)
+    categorical, log = named("--categorical", categorical), named("--log", log)
+    ids = named("--id-column", [id_column] if id_column else [])
+    weights = named("--weight-column", [weight_column] if weight_column else [])
+    _refuse_overlap("--categorical", categorical, "--exclude", exclude)
+    _refuse_overlap("--categorical", categorical, "--weight-column", weights)
+
+    numeric, left_out = [], {}
+    for column in columns:
+        name = column.name
+        if name in categorical:
+            _require_kind(column, "--categorical", ("number", "boolean", "text", "date"))
+        elif name in exclude:
+            left_out[name] = "named by --exclude"
+        elif name in features:
+            _require_kind(column, "--features", ("number", "boolean", "array", "text"))
+            numeric.append(name)
+        elif name in weights:
+            _require_kind(column, "--weight-column", ("number", "boolean", "text"))
+            left_out[name] = "the weights"
+        elif reason := (
+            "names the rows" if name in ids else _reason_to_leave_out(column, column is columns[0])
+        ):
+            left_out[name] = reason
+        elif features:
+            left_out[name] = "not named by --features"
+        else:
+            numeric.append(name)
+    if features:
+        numeric.sort(key=features.index)
+    if not numeric and not categorical:
+        reasons = _listed([f"{name!r} ({reason})" for name, reason in left_out.items()])
+        raise InputError(
+            f"no column can be a feature: {reasons}. Name some with --features or --categorical, "
+            "or check --delimiter and --decimal"
+        )
+    for name in log:
+        if name not in numeric:
+            raise InputError(f"--log names {name!r}, which is not a numeric feature: add it to --features")
+    row_name = ids[0] if ids else _row_namer(columns, {*numeric, *weights})
+    return ColumnChoice(
+        tuple(numeric), tuple(categorical), tuple(log), row_name, weights[0] if weights else None, left_out
+    )
+
+
+def find_columns(columns: Sequence[Column], names: Sequence[str], option: str | None = None) -> list[Column]:
+    """Each by its exact name, or else whatever its case and spacing. An error names all that are absent."""
+    by_name = {_folded(column.name): column for column in reversed(columns)} | {c.name: c for c in columns}
+    absent = [name for name in names if name not in by_name and _folded(name) not in by_name]
+    if absent:
+        known = [column.name for column in columns]
+        near = difflib.get_close_matches(absent[0], known, n=1) if option else []
+        advice = (
+            f"did you mean {near[0]!r}?" if near else f"its columns are {_listed(list(map(repr, known)))}"
+        )
+        asker = f" named by {option}" if option else ""
+        plural = "s" * (len(absent) > 1)
+        raise InputError(
+            f"the input lacks the column{plural} {_listed(list(map(repr, absent)))}{asker}: {advice}"
+        )
+    return [by_name.get(name) or by_name[_folded(name)] for name in names]
+
+
+def _reason_to_leave_out(column: Column, is_first: bool) -> str | None:
+    if _is_identifier(column, is_first):
+        return "identifier"
+    if _holds_dates(column):
+        return _REASONS["date"]
+    return _REASONS.get(column.kind)
+
+
+def _is_identifier(column: Column, is_first: bool) -> bool:
+    """The name decides, and values may only overrule it: distinct values alone prove nothing."""
+    if column.kind not in ("number", "text"):
+        return False
+    whole = [re.fullmatch(r"([0-9]+)(\.0*)?", cell) for cell in column.sample]
+    if column.kind == "number" and 10 * whole.count(None) > len(whole):
+        return False  # such as the inner diameter of a pipe
+    words = _words(column.name)
+    joined = "".join(words)
+    if (
+        _ID_WORDS.intersection(words[:1] + words[-1:])
+        or joined in _ID_NAMES
+        or _ENTITY_NUMBER.fullmatch(joined)
+    ):
+        return True
+    numbers = [int(found[1]) for found in whole if found and len(found[1]) < 40]
+    counts_up = len(numbers) > 2 and all(later - earlier == 1 for earlier, later in pairwise(numbers))
+    if column.blank_label or _INDEX_NAME.fullmatch(joined):
+        return counts_up or (is_first and bool(numbers) and _is_distinct(column))
+    return joined.endswith("id") and counts_up  # "acid" and "paid" end that way too
+
+
+def _holds_dates(column: Column) -> bool:
+    cells = column.sample[:20]
+    if column.kind == "number" and {"date", "datetime", "timestamp"}.intersection(_words(column.name)[-1:]):
+        return bool(cells) and all(re.fullmatch(r"[0-9]{8,}", cell) for cell in cells)
+    return column.kind == "text" and bool(cells) and all(map(_DATE.fullmatch, cells))
+
+
+def _row_namer(columns: Sequence[Column], used: set[str]) -> str | None:
+    for column in columns:
+        could_name = column.kind == "text" or _is_identifier(column, column is columns[0])
+        if could_name and column.name not in used and (column.kind == "number" or _is_distinct(column)):
+            return column.name
+    return None
+
+
+def _is_distinct(column: Column) -> bool:
+    return len(set(column.sample)) == len(column.sample) > 0
+
+
+def _words(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    return re.findall(r"[^\W_]+", spaced.lower())
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+
+
+def _require_kind(column: Column, option: str, kinds: Sequence[Kind]) -> None:
+    if column.kind not in kinds:
+        holds = {"array": "holds arrays", "empty": "is empty", "date": "holds dates"}
+        raise InputError(
+            f"{option} names {column.name!r}, which {holds.get(column.kind, 'does not hold plain values')}: "
+            "choose another column"
+        )
+
+
+def _refuse_overlap(option: str, names: Sequence[str], other: str, other_names: Sequence[str]) -> None:
+    for name in names:
+        if name in other_names:
+            raise InputError(f"{name!r} is named by both {option} and {other}: keep it in one of them")
+
+
+def _listed(items: Sequence[str], limit: int = 12) -> str:
+    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + more

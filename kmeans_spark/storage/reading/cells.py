@@ -1,0 +1,118 @@
+"""What the text of a cell means: a number, a boolean, or nothing."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_spark.core.arrays import Mask
+from kmeans_spark.errors import InputError
+from kmeans_spark.storage.reading.records import matches, shown
+
+MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "Null", "NaN", "nan", "NAN", "?", "\\N")
+TRUE_WORDS = ("true", "yes", "t", "y")
+FALSE_WORDS = ("false", "no", "f", "n")
+UNITS = "$€£¥₹%"
+
+_GROUPING = " \u00a0\u202f'’"
+
+
+def _number_pattern(decimal: str, thousands: str) -> str:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_GROUPING}][0-9]{{3}})+)"
+    digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    sign, unit, gap = "[-+−]?", f"[{UNITS}]", "[ \u00a0\u202f]?"
+    return f"^(?:{sign}(?:{unit}{gap})?{digits}|{unit}{gap}{sign}{digits}|{sign}{digits}{gap}{unit})$"
+
+
+# By decimal mark. Both Python and Arrow's RE2 read these patterns.
+NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+
+_ANY_NUMBER = re.compile("|".join(NUMBER.values()))
+_PROBE_CELLS = 32
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one column's text becomes values."""
+
+    name: str
+    type: Literal["long", "double", "boolean", "string"]
+    decimal: str = "."
+    na: tuple[str, ...] = ()
+    lenient: bool = False  # a stray word becomes null and is no error
+
+    def apply(self, cells: pa.StringArray) -> pa.Array:
+        if self.type == "string":
+            return pc.utf8_normalize(filled(cells, self.na), "NFC")
+        if self.type == "boolean":
+            words = pc.ascii_lower(filled(cells, self.na))
+            values = pc.index_in(words, pa.array(TRUE_WORDS + FALSE_WORDS))
+            return pc.less(values, len(TRUE_WORDS))
+        numbers = plain_numbers(cells) if self.decimal == "." else None
+        if numbers is None:
+            numbers = self._numbers(filled(cells, self.na))
+        if codes := missing_codes(self.na):
+            numbers = pc.if_else(pc.is_in(numbers, pa.array(codes)), None, numbers)
+        return numbers.cast(pa.int64()) if self.type == "long" else numbers
+
+    def _numbers(self, cells: pa.StringArray) -> pa.DoubleArray:
+        if self.decimal == "." and (numbers := plain_numbers(cells)) is not None:
+            return numbers
+        stray = is_filled(cells) & ~matches(cells, NUMBER[self.decimal])
+        if stray.any() and not self.lenient:
+            raise InputError(stray_cause(self.name, cells[int(stray.argmax())].as_py()))
+        thousands = "," if self.decimal == "." else "."
+        bare = pc.replace_substring_regex(
+            pc.if_else(stray, None, cells), f"[{thousands}{_GROUPING}{UNITS}+]", ""
+        )
+        return pc.replace_substring(pc.replace_substring(bare, "−", "-"), ",", ".").cast(pa.float64())
+
+
+def filled(cells: pa.StringArray, na: Sequence[str]) -> pa.StringArray:
+    """Trimmed, with null for each way of writing that a value is missing."""
+    trimmed = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.is_in(trimmed, pa.array([*MISSING, *na])), None, trimmed)
+
+
+def is_filled(cells: pa.Array) -> Mask:
+    valid: Mask = cells.is_valid().to_numpy(zero_copy_only=False)
+    return valid
+
+
+def plain_numbers(cells: pa.StringArray) -> pa.DoubleArray | None:
+    """The fast path: every cell is finite and written as a program would write it."""
+    try:
+        cells[:_PROBE_CELLS].cast(pa.float64())  # a cast that fails is slow, as it still visits every cell
+        numbers = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    return numbers if pc.all(pc.is_finite(numbers), min_count=0).as_py() else None
+
+
+def missing_codes(na: Sequence[str]) -> list[float]:
+    """The --na values that are numbers, so that -200 also covers -200,0."""
+    codes = []
+    for value in na:
+        with suppress(ValueError):
+            codes.append(float(value.replace(",", ".")))
+    return [code for code in codes if np.isfinite(code)]
+
+
+def is_number(cell: str) -> bool:
+    return _ANY_NUMBER.match(cell) is not None
+
+
+def is_boolean(cell: str) -> bool:
+    return cell.lower() in TRUE_WORDS + FALSE_WORDS
+
+
+def stray_cause(name: str, value: str) -> str:
+    return (
+        f"column {name!r} holds {shown(value)}, which is not a finite number: correct it, "
+        f"pass --na {shown(value)} if it marks a missing value, or leave the column out with --exclude"
+    )

@@ -1,0 +1,186 @@
+"""Delimited text. Spark splits and reads the files, and Arrow parses the bytes within each task."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from kmeans_spark.errors import InputError
+from kmeans_spark.features.choice import Column
+from kmeans_spark.storage.filesystem import Files
+from kmeans_spark.storage.reading import splits
+from kmeans_spark.storage.reading.cells import Reading
+from kmeans_spark.storage.reading.heads import Heads, read_heads
+from kmeans_spark.storage.reading.options import DELIMITER_NAMES, ReadOptions
+from kmeans_spark.storage.reading.records import Dialect, Layout, RecordStream, parse_cells
+from kmeans_spark.storage.reading.sources import Source, display
+from kmeans_spark.storage.reading.splits import FileNumbers, Split
+from kmeans_spark.storage.reading.survey import SplitSurvey, combine, is_cut_within_a_cell, survey_split
+from kmeans_spark.storage.reading.table import ROW_COLUMN, Table, spark_type
+from kmeans_spark.storage.reading.tally import Verdict, judge
+from kmeans_spark.storage.reading.totals import find_totals, less_labels
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+@dataclass(frozen=True)
+class _Parser:
+    """What a task needs in order to turn its splits into numbered rows."""
+
+    dialect: Dialect
+    layouts: tuple[Layout, ...]
+    numbers: FileNumbers
+    rows_before: Mapping[Split, int]
+    totals: tuple[int, ...] = ()  # the numbers of the rows to leave out, ascending
+
+    def rows(
+        self, batches: Iterable[pa.RecordBatch], readings: Mapping[str, Reading | None]
+    ) -> Iterator[pa.RecordBatch]:
+        inner_names = [f"c{position}" for position in range(len(readings) + 1)]
+        for (file, start), group in splits.by_split(batches, self.numbers):
+            rows = self.rows_before.get((file, start))
+            if rows is None:
+                raise InputError("the input changed while it was being read: run again once it is complete")
+            for records in RecordStream(splits.chunks(group), self.dialect):
+                cells, _ = parse_cells(records, self.dialect, self.layouts[file], at_start=start == 0)
+                numbers = rows + 1 + np.arange(len(cells))
+                rows += len(cells)
+                if self.totals:
+                    kept = ~np.isin(numbers, self.totals)
+                    cells, numbers = cells.filter(kept), numbers[kept]
+                if not len(cells):
+                    continue
+                columns = [
+                    reading.apply(cells[name].combine_chunks()) if reading else cells[name].combine_chunks()
+                    for name, reading in readings.items()
+                ]
+                yield pa.record_batch(
+                    [*columns, numbers - np.searchsorted(self.totals, numbers)], inner_names
+                )
+
+
+@dataclass(frozen=True)
+class DelimitedTable(Table):
+    lines: DataFrame
+    parser: _Parser
+
+    def _frame(self, readings: Mapping[str, Reading], numeric: Sequence[str]) -> DataFrame:
+        from pyspark.sql.types import LongType, StructField, StructType
+
+        parser, by_name = self.parser, {name: readings.get(name) for name in self.names}
+        types = [*map(spark_type, by_name.values()), LongType()]
+        schema = StructType([StructField(f"c{position}", type_) for position, type_ in enumerate(types)])
+        rows = self.lines.mapInArrow(lambda batches: parser.rows(batches, by_name), schema)
+        return rows.toDF(*self.names, ROW_COLUMN)
+
+
+def read_delimited(spark: SparkSession, storage: Files, source: Source, options: ReadOptions) -> Table:
+    heads = read_heads(storage, source.files, options)
+    splits.pin_splits(spark)
+    lines, surveys = _survey(spark, heads, options.na)
+    survey = combine(surveys, [display(path) for path in heads.paths])
+    if not survey.rows:
+        raise InputError(f"{display(heads.paths[0])} has no rows of data below its header")
+    names = list(heads.first.layout.names)
+    while len(names) > 1 and names[-1] in heads.first.unnamed and not survey.tallies[names[-1]].filled:
+        names.pop()
+    delimiter = heads.dialect.delimiter
+    verdicts = judge({name: survey.tallies[name] for name in names}, options, delimiter)
+    columns = (
+        Column(
+            name, verdict.kind, heads.samples[name], heads.first.has_header and name in heads.first.unnamed
+        )
+        for name, verdict in verdicts.items()
+    )
+    table = DelimitedTable(
+        columns=tuple(columns),
+        files=heads.paths,
+        rows=survey.rows,
+        description=_describe(heads, verdicts.values()),
+        notices=_notices(heads),
+        verdicts=verdicts,
+        lines=lines,
+        parser=_Parser(heads.dialect, heads.layouts, FileNumbers.of(heads.paths), survey.rows_before),
+    )
+    totals = find_totals(table, survey.endings)
+    if not totals:
+        return table
+    return replace(
+        table,
+        rows=survey.rows - len(totals),
+        notices=(
+            *table.notices,
+            *(f"The last row of {row.file} holds totals, and was skipped." for row in totals),
+        ),
+        verdicts=judge(
+            {name: less_labels(survey.tallies[name], totals) for name in names}, options, delimiter
+        ),
+        parser=replace(table.parser, totals=tuple(row.rows[-1] for row in totals)),
+    )
+
+
+def _survey(
+    spark: SparkSession, heads: Heads, na: Sequence[str]
+) -> tuple[DataFrame, dict[Split, SplitSurvey]]:
+    dialect, layouts = heads.dialect, heads.layouts
+    one_split_each = heads.contents is not None and max(map(len, heads.contents)) < _least_split_bytes(spark)
+    # In UTF-16 a line's last byte can fall within a character.
+    splittable = one_split_each or "a\n".encode(dialect.encoding).endswith(b"a\n")
+    lines = splits.read_lines(spark, heads.paths, heads.line_end, whole_files=not splittable)
+    if one_split_each and heads.contents:
+        return lines, {
+            (file, 0): survey_split([content], dialect, layouts[file], True, na)
+            for file, content in enumerate(heads.contents)
+        }
+
+    def summarise(split: Split, batches: Iterator[pa.RecordBatch]) -> SplitSurvey:
+        return survey_split(splits.chunks(batches), dialect, layouts[split[0]], split[1] == 0, na)
+
+    numbers = FileNumbers.of(heads.paths)
+    surveys = splits.gather(lines, numbers, summarise)
+    if is_cut_within_a_cell(surveys) or _cuts_titles(surveys, layouts):
+        lines = splits.read_lines(spark, heads.paths, heads.line_end, whole_files=True)
+        surveys = splits.gather(lines, numbers, summarise)
+    return lines, surveys
+
+
+def _cuts_titles(surveys: Mapping[Split, SplitSurvey], layouts: Sequence[Layout]) -> bool:
+    return any(
+        start == 0 and not survey.fault and survey.lines < layouts[file].skipped_lines
+        for (file, start), survey in surveys.items()
+    )
+
+
+def _least_split_bytes(spark: Any) -> int:
+    settings = spark._jsparkSession.sessionState().conf()
+    return int(min(settings.filesMaxPartitionBytes(), settings.filesOpenCostInBytes()))
+
+
+def _describe(heads: Heads, verdicts: Iterable[Verdict]) -> str:
+    delimiter = heads.dialect.delimiter
+    traits = [f"{DELIMITER_NAMES.get(delimiter, repr(delimiter))}-separated {heads.dialect.encoding} text"]
+    if any(verdict.kind == "number" and verdict.reading.decimal == "," for verdict in verdicts):
+        traits.append("decimal commas")
+    if not heads.first.has_header:
+        traits.append("no header")
+    if len(heads.paths) > 1:
+        traits.append(f"{len(heads.paths):,} files")
+    return ", ".join(traits)
+
+
+def _notices(heads: Heads) -> tuple[str, ...]:
+    first, notices = heads.first, []
+    if first.title_rows:
+        titles = "row above the table was" if first.title_rows == 1 else "rows above the table were"
+        notices.append(f"{first.title_rows} title {titles} skipped in {display(heads.paths[0])}.")
+    if not first.has_header and not heads.header_was_stated:
+        notices.append(
+            "The first row reads as data, so the columns are named column_1, column_2 and so on. "
+            "If it names the columns, pass --header."
+        )
+    return tuple(notices)

@@ -1,0 +1,116 @@
+"""The heads of all the files of one delimited input, and how their columns line up."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from kmeans_spark.errors import InputError
+from kmeans_spark.storage.filesystem import Entry, Files
+from kmeans_spark.storage.reading.cells import filled
+from kmeans_spark.storage.reading.dialect import find_dialect
+from kmeans_spark.storage.reading.heading import Heading, find_heading
+from kmeans_spark.storage.reading.options import ReadOptions
+from kmeans_spark.storage.reading.records import (
+    MAX_ROW_BYTES,
+    Dialect,
+    Layout,
+    MalformedError,
+    RecordStream,
+    parse_cells,
+)
+from kmeans_spark.storage.reading.sources import display, read_head
+from kmeans_spark.storage.reading.survey import located
+from kmeans_spark.storage.reading.table import SAMPLE_ROWS
+
+HEAD_BYTES = 1 << 20
+_LATER_HEAD_BYTES = 64 << 10
+_LEAST_HEAD_LINES = 20
+
+
+@dataclass(frozen=True)
+class Heads:
+    paths: tuple[str, ...]  # less the files with nothing in them
+    layouts: tuple[Layout, ...]
+    dialect: Dialect
+    line_end: bytes
+    first: Heading
+    header_was_stated: bool
+    samples: Mapping[str, tuple[str, ...]]
+    contents: tuple[bytes, ...] | None  # where the heads are all that there is
+
+
+def read_heads(storage: Files, files: Sequence[Entry], options: ReadOptions) -> Heads:
+    heads: Heads | None = None
+    paths: list[str] = []
+    layouts: list[Layout] = []
+    contents: list[bytes] | None = []
+    seen: dict[bytes, Layout] = {}  # by the bytes of the titles and header, to spare the search
+    for file in files:
+        room = 0 if contents is None else HEAD_BYTES - sum(map(len, contents))
+        head, complete = _head(storage, file, max(room, _LATER_HEAD_BYTES))
+        layout = next((layout for start, layout in seen.items() if head.startswith(start)), None)
+        if layout is None:
+            try:
+                dialect = heads.dialect if heads else find_dialect(head, options)
+                heading = find_heading(head, complete, dialect, options)
+            except MalformedError as fault:
+                raise located(fault, display(file.path)) from None
+            if heading is None:
+                continue
+            heads = heads or _first_heads(head, dialect, heading, options)
+            layout = _lined_up(heading, heads.first, file.path, (paths or [file.path])[0])
+            if heading.has_header:
+                seen[b"".join(head.splitlines(keepends=True)[: layout.skipped_lines])] = layout
+        paths.append(file.path)
+        layouts.append(layout)
+        contents = [*contents, head] if contents is not None and complete and len(head) <= room else None
+    if heads is None:
+        raise InputError(f"{display(files[0].path)} is empty: there are no rows to read")
+    return replace(
+        heads, paths=tuple(paths), layouts=tuple(layouts), contents=(contents and tuple(contents)) or None
+    )
+
+
+def _head(storage: Files, file: Entry, limit: int) -> tuple[bytes, bool]:
+    """Enough of the file to hold some rows, however long they are, and whether that is all of it."""
+    while True:
+        head = read_head(storage, file, limit)
+        complete = len(head) < limit
+        lines = len(re.findall(rb"[^\r\n][\r\n]", head)[:_LEAST_HEAD_LINES])
+        if complete or lines == _LEAST_HEAD_LINES or limit > 2 * MAX_ROW_BYTES:
+            return head, complete
+        limit *= 6
+
+
+def _first_heads(head: bytes, dialect: Dialect, heading: Heading, options: ReadOptions) -> Heads:
+    samples: dict[str, tuple[str, ...]] = dict.fromkeys(heading.layout.names, ())
+    with suppress(MalformedError):  # the survey reports it
+        records = next(iter(RecordStream([head + b"\n"], dialect)))
+        count = min(SAMPLE_ROWS + heading.layout.skipped_lines, len(records.text) - (len(head) >= HEAD_BYTES))
+        records = replace(records, text=records.text[:count], lines=records.lines[:count])
+        cells, _ = parse_cells(records, dialect, heading.layout, at_start=True)
+        for name in samples:
+            samples[name] = tuple(filled(cells[name], options.na).drop_null().to_pylist())
+    line_end = b"\r" if b"\r" in head and b"\n" not in head else b"\n"
+    return Heads((), (), dialect, line_end, heading, options.header is not None, samples, None)
+
+
+def _lined_up(heading: Heading, first: Heading, path: str, first_path: str) -> Layout:
+    """A later file's layout, under the first file's spelling of the names."""
+    names, expected = heading.layout.names, first.layout.names
+    if not heading.has_header and len(names) == len(expected):
+        return replace(heading.layout, names=expected)
+    spellings = {name.lower(): name for name in expected}
+    names = tuple(spellings.get(name.lower(), name) for name in names)
+    absent = [name for name in expected if name not in names]
+    extra = [name for name in names if name not in expected]
+    if absent or extra:
+        difference = (
+            f"lacks the column {absent[0]!r} of" if absent else f"has a column {extra[0]!r} that is not in"
+        )
+        raise InputError(
+            f"{display(path)} {difference} {display(first_path)}: files that are read together need "
+            "the same columns and delimiter, so narrow the input with a glob"
+        )
+    return replace(heading.layout, names=names)

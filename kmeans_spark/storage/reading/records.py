@@ -1,0 +1,239 @@
+"""From a stream of bytes to cells of exact text. The same code reads a file's head and a task's split."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from kmeans_spark.core.arrays import Ints, Mask
+
+MAX_ROW_BYTES = 16 << 20
+
+_QUOTED = r'(?:[^"]|"")*"'  # the rest of a cell, after its opening quote
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    encoding: str
+    backslash_quotes: bool = False  # \" for a quote within a cell, as Spark's own CSV writer has it
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where one file keeps its table."""
+
+    skipped_lines: int  # titles and the header
+    names: tuple[str, ...]  # one a cell, in this file's order
+
+
+@dataclass(frozen=True)
+class Records:
+    """Rows as they were written, each with its line ending."""
+
+    text: pa.StringArray
+    lines: Ints  # where each begins, counted from 1 at the start of the stream
+
+
+class MalformedError(Exception):
+    """A fault at a line of a stream. Only the driver knows which line of the file that is."""
+
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(line, cause)
+        self.line = line
+        self.cause = cause
+
+
+class OpenQuoteError(MalformedError):
+    """The stream ended within a quoted cell, as a split or a head may."""
+
+
+class RecordStream:
+    def __init__(self, chunks: Iterable[bytes], dialect: Dialect) -> None:
+        self.lines_read = 0
+        self._chunks = chunks
+        self._dialect = dialect
+        sign = _literal(dialect.delimiter)
+        pad = "" if dialect.delimiter == " " else " *"
+        cell = f'{pad}(?:"{_QUOTED}(?:[^"{sign}][^{sign}]*)?|[^ "{sign}][^{sign}]*)?'
+        strict_cell = f'{pad}(?:"{_QUOTED}{pad}|[^ "{sign}][^{sign}]*)?'
+        self._whole_row = f"^{cell}(?:{sign}{cell})*$"
+        self._rest_of_row = f'^{_QUOTED}(?:[^"{sign}][^{sign}]*)?(?:{sign}{cell})*$'
+        self._strict_row = rf"^{strict_cell}(?:{sign}{strict_cell})*[\r\n]*$"
+
+    def __iter__(self) -> Iterator[Records]:
+        pending = b""
+        for chunk in self._decoded():
+            # The last line may lack its ending.
+            pending += chunk if chunk is not None else b"\n" * bool(pending)
+            if self._dialect.backslash_quotes:
+                pending = pending.replace(b'\\"', b'""')
+            records, pending = self._cut(pending)
+            if len(records.text):
+                yield records
+            if len(pending) > MAX_ROW_BYTES:
+                raise _too_long(self.lines_read + 1)
+        if pending:
+            raise OpenQuoteError(self.lines_read + 1, 'a quote (") opens here and is never closed: close it')
+
+    def _decoded(self) -> Iterator[bytes | None]:
+        encoding = self._dialect.encoding
+        decoder = codecs.getincrementaldecoder(encoding)()
+        for number, chunk in enumerate(self._chunks):
+            try:
+                text = decoder.decode(chunk)
+            except UnicodeError as error:
+                raise _undecodable(error, encoding, self.lines_read) from None
+            yield (text if number else text.removeprefix("\ufeff")).encode()
+        yield None
+
+    def _cut(self, text: bytes) -> tuple[Records, bytes]:
+        """The whole rows at the start of the text, and what is left."""
+        line_ends = _line_ends(text)
+        last_lines = np.arange(len(line_ends))
+        if b'"' in text:
+            last_lines = np.flatnonzero(~self._ends_within_quotes(_strings(text, line_ends)))
+        ends = line_ends[last_lines]
+        first_lines = np.concatenate([[0], last_lines + 1])
+        records = Records(_strings(text, ends), self.lines_read + 1 + first_lines[:-1])
+        too_long = np.diff(ends, prepend=0) > MAX_ROW_BYTES
+        if too_long.any():
+            raise _too_long(int(records.lines[too_long][0]))
+        self._refuse_swallowed_rows(records, np.diff(first_lines) > 1)
+        self.lines_read += int(first_lines[-1])
+        return records, text[ends[-1] :] if len(ends) else text
+
+    def _ends_within_quotes(self, lines: pa.StringArray) -> Mask:
+        opens = ~matches(lines, self._whole_row)
+        if not opens.any():
+            return opens
+        stays_open = ~matches(lines, self._rest_of_row)
+        # A line either fixes the state whatever it was, or keeps it, or flips it.
+        last_fixed = np.maximum.accumulate(np.where(opens == stays_open, np.arange(1, len(lines) + 1), 0))
+        flips = np.concatenate([[0], np.cumsum(opens & ~stays_open)])
+        fixed_state = np.concatenate([[False], opens])[last_fixed]
+        within: Mask = fixed_state ^ ((flips[1:] - flips[last_fixed]) % 2 == 1)
+        return within
+
+    def _refuse_swallowed_rows(self, records: Records, spans_lines: Mask) -> None:
+        """A lone quote would run on to the next one, and hide the rows between them in one cell."""
+        if spans_lines.any():
+            loose = ~matches(records.text.filter(spans_lines), self._strict_row)
+            if loose.any():
+                line = int(records.lines[spans_lines][loose][0])
+                raise MalformedError(line, 'a quote (") opens here and its cell never closes it: close it')
+
+
+def parse_cells(records: Records, dialect: Dialect, layout: Layout, at_start: bool) -> tuple[pa.Table, Ints]:
+    """The cells of the rows that hold data, and the line of each. `at_start`: the stream began the file."""
+    sign = _literal(dialect.delimiter)
+    # In a table of one column, "" is how writers spell a missing value.
+    blank = rf'^\s*(?:"")?(?:\s*{sign}\s*(?:"")?)*\s*$' if len(layout.names) > 1 else r"^\s*$"
+    kept = ~matches(records.text, blank)
+    if at_start:
+        kept &= records.lines > layout.skipped_lines
+    rows, lines = (
+        (records.text, records.lines) if kept.all() else (records.text.filter(kept), records.lines[kept])
+    )
+    schema = pa.schema([(name, pa.string()) for name in layout.names])
+    if not len(rows):
+        return schema.empty_table(), lines
+    text = joined(without_padding(rows, dialect.delimiter))
+    ragged = []
+
+    def stop(row: pyarrow.csv.InvalidRow) -> str:
+        ragged.append(row)
+        return "error"
+
+    try:
+        cells = pyarrow.csv.read_csv(
+            pa.BufferReader(text),
+            pyarrow.csv.ReadOptions(column_names=layout.names, use_threads=False, block_size=len(text) + 1),
+            pyarrow.csv.ParseOptions(
+                delimiter=dialect.delimiter, newlines_in_values=True, invalid_row_handler=stop
+            ),
+            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=schema),
+        )
+    except pa.ArrowInvalid:
+        if not ragged:
+            raise
+        raise MalformedError(int(lines[ragged[0].number - 1]), _ragged_cause(ragged[0], layout)) from None
+    return cells, lines
+
+
+def without_padding(rows: pa.StringArray, delimiter: str) -> pa.StringArray:
+    """Drop the spaces that would hide an opening quote, or that align columns which spaces separate."""
+    if delimiter == " ":
+        rows = pc.replace_substring_regex(rows, rf'("{_QUOTED})| +([\r\n])|( ) +', r"\1\2\3")
+        return pc.ascii_ltrim(rows, " ")
+    if b' "' not in joined(rows).to_pybytes():
+        return rows
+    cell = rf' *("{_QUOTED}) *|([^{_literal(delimiter)}\r\n]+)'
+    return pc.replace_substring_regex(rows, cell, r"\1\2")
+
+
+def matches(texts: pa.StringArray, pattern: str) -> Mask:
+    found: Mask = pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+    return found
+
+
+def joined(texts: pa.Array) -> pa.Buffer:
+    """The bytes of a string or binary array, end to end, with no copy."""
+    _, offsets, content = texts.buffers()
+    wide = pa.types.is_large_binary(texts.type) or pa.types.is_large_string(texts.type)
+    bounds = np.frombuffer(offsets, np.int64 if wide else np.int32, texts.offset + len(texts) + 1)
+    return content[int(bounds[texts.offset]) : int(bounds[-1])]
+
+
+def shown(value: str, limit: int = 60) -> str:
+    """A user's text, safe and short enough for a message of one line."""
+    return repr(value if len(value) <= limit else value[:limit] + "...")
+
+
+def _literal(delimiter: str) -> str:
+    return f"\\x{ord(delimiter):02x}"
+
+
+def _line_ends(text: bytes) -> Ints:
+    """The offset after each LF, CRLF or CR. A CR in last place waits for the byte that follows it."""
+    codes = np.frombuffer(text, np.uint8)
+    is_end = codes == ord("\n")
+    if b"\r" in text:
+        is_end[:-1] |= (codes[:-1] == ord("\r")) & ~is_end[1:]
+    return np.flatnonzero(is_end) + 1
+
+
+def _strings(text: bytes, ends: Ints) -> pa.StringArray:
+    offsets = np.concatenate([[0], ends]).astype(np.int32)
+    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(text))
+
+
+def _too_long(line: int) -> MalformedError:
+    return MalformedError(
+        line, f"the row is longer than the limit of {MAX_ROW_BYTES >> 20} MiB: look for an unclosed quote"
+    )
+
+
+def _undecodable(error: UnicodeError, encoding: str, lines_read: int) -> MalformedError:
+    before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+    return MalformedError(
+        lines_read + 1 + len(re.findall(rb"\r\n?|\n", before)),
+        f"the text is not {encoding}: name its encoding with --encoding, such as windows-1252 or utf-16",
+    )
+
+
+def _ragged_cause(row: pyarrow.csv.InvalidRow, layout: Layout) -> str:
+    width = len(layout.names)
+    if row.actual_columns < width:
+        fault = f"it ends before column {layout.names[row.actual_columns]!r}"
+    else:
+        fault = f"it runs past the last column, {layout.names[-1]!r}"
+    return (
+        f"the row {shown(row.text, 120)} has {row.actual_columns} cell{'s' * (row.actual_columns != 1)} "
+        f"where the table has {width}, so {fault}: mend the row, or check --delimiter"
+    )

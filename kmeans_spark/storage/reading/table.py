@@ -1,0 +1,114 @@
+"""An input that has been looked over, whatever its format."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from kmeans_spark.errors import InputError
+from kmeans_spark.features.choice import Column, find_columns
+from kmeans_spark.storage.reading.cells import Reading
+from kmeans_spark.storage.reading.tally import Verdict
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+ROW_COLUMN = "__input_row"
+SAMPLE_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Table(ABC):
+    columns: tuple[Column, ...]
+    files: tuple[str, ...]
+    rows: int | None  # known for text, which is read through once to settle its columns
+    description: str  # how it was read
+    notices: tuple[str, ...]
+    verdicts: Mapping[str, Verdict]  # for the columns that are stored as text
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def is_text(self) -> bool:
+        return self.rows is not None
+
+    def frame(self, numeric: Sequence[str] = (), categorical: Sequence[str] = ()) -> DataFrame:
+        """Every row and column: the named columns as values, and the others as they were written.
+
+        Text inputs gain ROW_COLUMN, the row's number in input order, counted from 1.
+        """
+        wanted = [*numeric, *categorical]
+        found = [column.name for column in find_columns(self.columns, wanted)]
+        readings = {}
+        for position, name in enumerate(found):
+            if verdict := self.verdicts.get(name):
+                if position < len(numeric) and verdict.fault:
+                    raise InputError(verdict.fault)
+                readings[name] = verdict.reading if position < len(numeric) else _as_text(verdict.reading)
+        frame = self._frame(readings, found[: len(numeric)])
+        # A model's columns are found whatever their case, and then go by the model's spelling.
+        respelled = {name: given for name, given in zip(found, wanted, strict=True) if name != given}
+        return frame.toDF(*(respelled.get(name, name) for name in frame.columns)) if respelled else frame
+
+    def tidy(self, frame: DataFrame) -> DataFrame:
+        """Turn the columns that `frame` left as text into values, for summaries. Stray words become null."""
+        still_text = {name for name, type_name in frame.dtypes if type_name == "string"}
+        readings = {
+            name: replace(verdict.reading, lenient=True)
+            if verdict.kind in ("number", "boolean")
+            else _as_text(verdict.reading)
+            for name, verdict in self.verdicts.items()
+            if name in still_text
+        }
+        return read_columns(frame, readings)
+
+    @abstractmethod
+    def _frame(self, readings: Mapping[str, Reading], numeric: Sequence[str]) -> DataFrame: ...
+
+
+def quoted(name: str) -> str:
+    """A column's name in SQL."""
+    return "`" + name.replace("`", "``") + "`"
+
+
+def read_columns(frame: DataFrame, readings: Mapping[str, Reading]) -> DataFrame:
+    """Apply readings to some columns. The others, which Arrow may not be able to carry, stay in the JVM."""
+    if not readings:
+        return frame
+    import pandas as pd
+    from pyspark.sql.functions import pandas_udf
+    from pyspark.sql.types import StructType
+
+    def read(*texts: Any) -> Any:
+        columns = (pa.array(text, pa.string(), from_pandas=True) for text in texts)
+        values = [reading.apply(column) for reading, column in zip(readings.values(), columns, strict=True)]
+        return pa.table(values, list(fields.values())).to_pandas(integer_object_nulls=True)
+
+    read.__annotations__ = {"texts": pd.Series, "return": pd.DataFrame}
+    fields = {name: f"c{position}" for position, name in enumerate(readings)}
+    schema = StructType()
+    for name, reading in readings.items():
+        schema.add(fields[name], spark_type(reading))
+    values = pandas_udf(read, schema)(*map(quoted, readings))  # type: ignore[call-overload]
+    kept = [
+        f"__values.{fields[name]} AS {quoted(name)}" if name in fields else quoted(name)
+        for name in frame.columns
+    ]
+    return frame.withColumn("__values", values).selectExpr(*kept)
+
+
+def spark_type(reading: Reading | None) -> Any:
+    from pyspark.sql import types
+
+    by_name = {"long": types.LongType, "double": types.DoubleType, "boolean": types.BooleanType}
+    return by_name.get(reading.type if reading else "string", types.StringType)()
+
+
+def _as_text(reading: Reading) -> Reading:
+    return replace(reading, type="string")
