@@ -19,6 +19,7 @@ class Entry:
     path: str  # with its scheme, and not percent-encoded
     size: int
     is_folder: bool
+    modified: int = 0  # milliseconds since 1970
 
     @property
     def name(self) -> str:
@@ -179,7 +180,8 @@ class Files:
 
 
 def _entry(status: Any) -> Entry:
-    return Entry(str(status.getPath().toString()), int(status.getLen()), bool(status.isDirectory()))
+    path = str(status.getPath().toString())
+    return Entry(path, status.getLen(), status.isDirectory(), status.getModificationTime())
 
 
 def _sorted_entries(statuses: Any) -> list[Entry]:

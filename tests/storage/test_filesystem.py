@@ -4,7 +4,7 @@ import gzip
 import pyarrow.parquet
 import pytest
 
-from kmeans_spark.storage.filesystem import Entry, Files
+from kmeans_spark.storage.filesystem import Files
 
 
 @pytest.fixture
@@ -32,9 +32,8 @@ def test_a_head_is_decompressed_and_cut_to_the_limit(files, tmp_path, name, comp
 def test_listings_are_sorted_by_name(files, tmp_path):
     for name in ("b.csv", "a.csv", "deep/c.txt"):
         files.write(f"{tmp_path}/{name}", b"xy")
-    assert files.glob(f"{tmp_path}/*.csv") == [
-        Entry(f"file:{tmp_path}/{name}.csv", 2, False) for name in "ab"
-    ]
+    found = [(entry.path, entry.size, entry.is_folder) for entry in files.glob(f"{tmp_path}/*.csv")]
+    assert found == [(f"file:{tmp_path}/{name}.csv", 2, False) for name in "ab"]
     assert files.glob(f"{tmp_path}/absent") == []
     assert [entry.name for entry in files.walk(str(tmp_path))] == ["a.csv", "b.csv", "c.txt"]
     assert files.entry(f"{tmp_path}/deep").is_folder
