@@ -22,6 +22,12 @@ def plain_input_errors() -> Iterator[None]:
         raise
     except Exception as failure:
         found = re.search(re.escape(TASK_ERROR_PREFIX) + r"(.*?)(?: SQLSTATE: \w+)?$", str(failure), re.M)
-        if found is None:
-            raise
-        raise InputError(found[1]) from None
+        if found:
+            raise InputError(found[1]) from None
+        absent = re.search(r"ModuleNotFoundError: No module named '(\w+)", str(failure))
+        if absent:
+            raise InputError(
+                f"The executors' Python has no module '{absent[1]}'. Install it there, or ship it with "
+                "--py-files and --archives as docs/cluster.md describes."
+            ) from None
+        raise

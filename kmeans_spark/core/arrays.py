@@ -1,5 +1,6 @@
 """Names for the arrays that the mathematics passes around."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,3 +14,24 @@ Hashes: TypeAlias = NDArray[np.uint64]
 Mask: TypeAlias = NDArray[np.bool_]
 Dense: TypeAlias = NDArray[Any]  # (n, d), C-ordered, float32 or float64
 Rows: TypeAlias = Any  # Dense, or a scipy.sparse.csr_array of float64 with sorted indices
+
+
+def is_dense(rows: Rows) -> bool:
+    return isinstance(rows, np.ndarray)
+
+
+def to_dense(rows: Rows) -> Floats:
+    return np.array(rows, np.float64) if is_dense(rows) else np.asarray(rows.toarray())
+
+
+def stack(parts: Sequence[Rows]) -> Rows:
+    """One under another; sparse if any is."""
+    if all(map(is_dense, parts)):
+        return np.concatenate(parts)
+    from scipy import sparse
+
+    return sparse.vstack([sparse.csr_array(part, dtype=np.float64) for part in parts], format="csr")
+
+
+def size_in_bytes(rows: Rows) -> int:
+    return int(rows.nbytes if is_dense(rows) else rows.data.nbytes + rows.indices.nbytes)

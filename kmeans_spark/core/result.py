@@ -72,6 +72,7 @@ class Clustering:
     weights: Floats  # their total weight
     costs: Floats  # each cluster's part of the cost
     mean_distances: Floats
+    means: Floats  # of each cluster's points: where one more iteration would put its centroid
     history: tuple[Iteration, ...]
     converged: bool
     runs: tuple[Run, ...]  # every start for this k; the least cost won

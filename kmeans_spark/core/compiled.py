@@ -1,0 +1,98 @@
+"""Compiling kernels, and keeping the machine code between runs."""
+
+import hashlib
+import os
+import pickle
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from importlib import resources
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import caching
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@cache
+def _source_digest() -> str:
+    """Kernels call each other across files, which Numba's own check of a cache does not follow."""
+    files = sorted(resources.files(__package__).iterdir(), key=lambda file: file.name)
+    sources = [file.read_bytes() for file in files if file.name.endswith(".py")]
+    return hashlib.sha256(
+        b"".join(text for text in sources if b"numba" in text or b"@kernel" in text)
+    ).hexdigest()
+
+
+@cache
+def _cache_folder() -> str | None:
+    """The first place that takes a file. An executor may have nothing but its application's scratch space."""
+    places = [
+        numba.config.CACHE_DIR,
+        os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"),  # noqa: PTH111 (never raises)
+        os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0],
+    ]
+    for place in filter(os.path.isabs, places):
+        folder = Path(place, "kmeans-spark", _source_digest()[:16])
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError:
+            continue
+        return str(folder)
+    return None
+
+
+class _Locator(caching._CacheLocator):  # type: ignore[misc]
+    """Numba's own locators refuse a package in a zip on a machine with no writable home."""
+
+    def get_cache_path(self) -> str | None:
+        return _cache_folder()
+
+    def get_source_stamp(self) -> str:
+        return _source_digest()
+
+    def get_disambiguator(self) -> str:
+        return str(numba.__version__)
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
+        return cls()
+
+
+class _CacheFiles(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_Locator,)
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _CacheFiles
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[str, Any]:
+        return str(signature), codegen.magic_tuple()
+
+    def _file_for(self, signature: Any, codegen: Any) -> Path:
+        key = repr((self._index_key(signature, codegen), sys.version)).encode()
+        return Path(self.cache_path, f"{self._impl.filename_base}-{hashlib.sha256(key).hexdigest()[:16]}")
+
+    # One file a signature, renamed into place. Numba's shared index can pair a signature with another's
+    # code when several workers compile at once.
+    def _load_overload(self, signature: Any, context: Any) -> Any:
+        file = self._file_for(signature, context.codegen())
+        return self._impl.rebuild(context, pickle.loads(file.read_bytes())) if file.exists() else None
+
+    def _save_overload(self, signature: Any, compiled: Any) -> None:
+        if self._impl.check_cachable(compiled):
+            with tempfile.NamedTemporaryFile(dir=self.cache_path, delete=False) as draft:
+                draft.write(caching.dumps(self._impl.reduce(compiled)))
+            Path(draft.name).replace(self._file_for(signature, compiled.codegen))
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use. There is no fastmath: it would let sums depend on how a loop was vectorised."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    if _cache_folder():
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)

@@ -1,0 +1,230 @@
+"""The search's inner loop: let a clustering of the sample settle, and try moving single centroids.
+
+The sample has a fixed order and one thread works on it, so plain float sums are reproducible here. Work is
+counted in rough CPU cycles, from sizes alone.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_spark.core.arrays import Floats, Ints, Singles
+from kmeans_spark.core.compiled import kernel
+from kmeans_spark.core.screen import Bounds, Moves, relabel, squared_distance
+from kmeans_spark.core.tiles import Tiles, set_factors
+
+# A trial is given up once this many iterations at its present rate could not make up its deficit.
+_HORIZON = 30
+_MOST_ITERATIONS = 1000
+_MOST_SWEEPS = 50
+BETTER = 1 - 1e-10  # what a cost must fall under, relative to another, to count as lower
+
+
+class Problem(NamedTuple):
+    rows: Floats  # in the order of the tiles
+    weights: Floats
+    tiles: Tiles
+    on_sphere: bool
+    single_moves: bool  # whether Hartigan's moves are worth their price
+
+
+class State(NamedTuple):
+    centroids: Floats
+    factors: Singles
+    drifts: Floats  # since the bounds were updated
+    bounds: Bounds
+    sums: Floats
+    masses: Floats
+    sizes: Ints
+
+
+@kernel
+def copy_state(source: State, target: State) -> None:
+    for cluster in range(len(source.centroids)):
+        for column in range(source.centroids.shape[1]):
+            target.centroids[cluster, column] = source.centroids[cluster, column]
+            target.sums[cluster, column] = source.sums[cluster, column]
+        for column in range(source.factors.shape[1]):
+            target.factors[cluster, column] = source.factors[cluster, column]
+        target.drifts[cluster], target.masses[cluster] = source.drifts[cluster], source.masses[cluster]
+        target.sizes[cluster] = source.sizes[cluster]
+    for row in range(len(source.bounds.labels)):
+        target.bounds.labels[row] = source.bounds.labels[row]
+    slack, target_slack = source.bounds.slack.ravel(), target.bounds.slack.ravel()
+    for at in range(len(slack)):
+        target_slack[at] = slack[at]
+
+
+@kernel
+def recount(problem: Problem, state: State, costs: Floats) -> float:
+    """Sum the clusters afresh, which clears rounding. Write each row's cost, and return the total."""
+    for cluster in range(len(state.sums)):
+        state.masses[cluster], state.sizes[cluster] = 0.0, 0
+        for column in range(state.sums.shape[1]):
+            state.sums[cluster, column] = 0.0
+    total = 0.0
+    for row in range(len(problem.rows)):
+        label = np.int64(state.bounds.labels[row])
+        _add(problem, state, row, label, np.int64(1))
+        costs[row] = problem.weights[row] * squared_distance(problem.rows, row, state.centroids, label)
+        total += costs[row]
+    return total
+
+
+@kernel
+def _add(problem: Problem, state: State, row: int, cluster: int, sign: int) -> None:
+    weight = sign * problem.weights[row]
+    state.masses[cluster] += weight
+    state.sizes[cluster] += sign
+    for column in range(problem.rows.shape[1]):
+        state.sums[cluster, column] += weight * problem.rows[row, column]
+
+
+@kernel
+def place(problem: Problem, state: State, cluster: int, places: Floats, at: int) -> float:
+    """Move a centroid to places[at], and return the rise in the cost of its members."""
+    mass = state.masses[cluster] if state.sizes[cluster] else 0.0
+    drift = rise = 0.0
+    for column in range(places.shape[1]):
+        old, new = state.centroids[cluster, column], places[at, column]
+        drift += (new - old) ** 2
+        rise += (new - old) * (mass * (new + old) - 2 * state.sums[cluster, column])
+        state.centroids[cluster, column] = new
+    state.drifts[cluster] += np.sqrt(drift)
+    set_factors(state.factors, state.centroids, cluster, problem.tiles.frame)
+    return rise if mass else 0.0
+
+
+@kernel
+def _recentre(problem: Problem, state: State, cluster: int, scratch: Floats) -> float:
+    divisor = state.masses[cluster]
+    if problem.on_sphere:
+        divisor = 0.0
+        for column in range(scratch.shape[1]):
+            divisor += state.sums[cluster, column] ** 2
+        divisor = np.sqrt(divisor)
+    if not (state.sizes[cluster] and divisor > 0):
+        return 0.0
+    for column in range(scratch.shape[1]):
+        scratch[0, column] = state.sums[cluster, column] / divisor
+    return place(problem, state, cluster, scratch, np.int64(0))
+
+
+@kernel
+def settle(
+    problem: Problem, state: State, moves: Moves, cost: float, to_beat: float, tolerance: float
+) -> tuple[float, int]:
+    """Run Lloyd's iterations, and Hartigan's moves if they are on. Returns the running cost and the work.
+
+    It stops where an iteration saves under `tolerance` of the cost, or `to_beat` is out of reach.
+    """
+    rows, weights, labels = problem.rows, problem.weights, state.bounds.labels
+    (count, width), k = rows.shape, len(state.centroids)
+    scratch, no_margins = np.empty((1, width)), np.empty(0, np.float32)
+    stale, touched = np.empty(k, np.bool_), np.empty(k, np.bool_)
+    for cluster in range(k):
+        stale[cluster] = touched[cluster] = state.drifts[cluster] > 0 or to_beat == np.inf
+    work = 0
+    for _ in range(_MOST_ITERATIONS):
+        moved, met = relabel(
+            rows, problem.tiles, state.centroids, state.factors, state.drifts, state.bounds, moves, no_margins
+        )
+        work += (
+            met * (2 * width + 60) + 2 * (count + state.bounds.slack.size) + moved * (4 * width + 100) + 2000
+        )
+        before = cost
+        for move in range(moved):
+            row, source = np.int64(moves.places[move]), np.int64(moves.sources[move])
+            target = np.int64(labels[row])
+            nearer = squared_distance(rows, row, state.centroids, target)
+            cost += weights[row] * (nearer - squared_distance(rows, row, state.centroids, source))
+            _add(problem, state, row, source, np.int64(-1))
+            _add(problem, state, row, target, np.int64(1))
+            stale[source] = stale[target] = touched[source] = touched[target] = True
+        for cluster in range(k):
+            state.drifts[cluster] = 0.0
+            if stale[cluster]:
+                cost += _recentre(problem, state, cluster, scratch)
+                stale[cluster] = False
+                work += 10 * width + 50
+        saved = before - cost
+        hopeless = saved * _HORIZON < cost - to_beat and not problem.single_moves
+        if hopeless or not saved > tolerance * cost:
+            break
+    if problem.single_moves:
+        saved, sweeping = _move_single_rows(problem, state, touched, scratch)
+        cost, work = cost - saved, work + sweeping
+    return cost, work
+
+
+@kernel
+def _move_single_rows(problem: Problem, state: State, touched: Ints, scratch: Floats) -> tuple[float, int]:
+    """Hartigan's method: move a row wherever that lowers the cost once both centroids have followed."""
+    rows, weights, labels, masses = problem.rows, problem.weights, state.bounds.labels, state.masses
+    k = len(masses)
+    live, was_live = np.empty(k, np.int64), np.empty(k, np.bool_)
+    saved, pairs = 0.0, 0
+    for _ in range(_MOST_SWEEPS):
+        # Between two clusters that have not changed, no move can have become worthwhile.
+        live_count = 0
+        for cluster in range(k):
+            was_live[cluster], live[live_count] = touched[cluster], cluster
+            live_count += touched[cluster]
+            touched[cluster] = False
+        if not live_count:
+            break
+        for row in range(len(rows)):
+            source, weight = np.int64(labels[row]), weights[row]
+            if state.sizes[source] == 1 or not masses[source] > weight:
+                continue
+            relief = (
+                squared_distance(rows, row, state.centroids, source)
+                * masses[source]
+                / (masses[source] - weight)
+            )
+            target, cheapest = source, relief * BETTER
+            for at in range(k if was_live[source] else live_count):
+                cluster = at if was_live[source] else live[at]
+                price = squared_distance(rows, row, state.centroids, cluster) * masses[cluster]
+                pairs += 1
+                if price < cheapest * (masses[cluster] + weight) and cluster != source:
+                    target, cheapest = cluster, price / (masses[cluster] + weight)
+            if target != source:
+                saved += weight * (relief - cheapest)
+                labels[row] = target
+                _add(problem, state, row, source, np.int64(-1))
+                _add(problem, state, row, target, np.int64(1))
+                for cluster in (source, target):
+                    _recentre(problem, state, cluster, scratch)
+                    touched[cluster] = True
+                # The row's stretch has no bounds for this label.
+                span = -(-len(problem.tiles.values) // len(state.bounds.slack)) * problem.tiles.norms.shape[1]
+                for cluster in range(k):
+                    state.bounds.slack[row // span, cluster] = 0
+    return saved, pairs * (rows.shape[1] + 12)
+
+
+@kernel
+def try_swaps(
+    problem: Problem,
+    state: State,
+    trial: State,
+    moves: Moves,
+    cost: float,
+    swaps: Ints,
+    tolerance: float,
+    budget: int,
+) -> tuple[bool, int, int]:
+    """Move centroid swaps[i, 0] to row swaps[i, 1] until `trial` settles below `cost`.
+
+    Returns whether it did, the number of swaps tried, and the work.
+    """
+    work = 0
+    for attempt in range(len(swaps)):
+        copy_state(state, trial)
+        rise = place(problem, trial, swaps[attempt, 0], problem.rows, swaps[attempt, 1])
+        reached, settling = settle(problem, trial, moves, cost + rise, cost, tolerance)
+        work += settling + len(problem.rows) + 3 * state.sums.size + state.bounds.slack.size // 2
+        if reached < cost * (1 - 10 * tolerance) * BETTER or work > budget:
+            return reached < cost * BETTER, attempt + 1, work
+    return False, len(swaps), work

@@ -1,0 +1,97 @@
+"""A float32 copy of dense points, laid out for the kernel that screens centroids."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_spark.core.arrays import Dense, Floats, Labels, Singles
+from kmeans_spark.core.compiled import kernel
+from kmeans_spark.core.simd import LANES
+
+# Past these squared lengths float32 could overflow, and the screen leaves the decision to float64.
+FAR_POINT = 1e30
+FAR_CENTROID = 1e34
+FAR_CENTROID_SCORE = 1e33  # below its true score for any point that is not far itself
+
+
+class Frame(NamedTuple):
+    """A shift and a change of units that put float32's digits where the points differ."""
+
+    centre: Floats
+    scale: float
+
+
+class Tiles(NamedTuple):
+    values: Singles  # (tiles, d, LANES)
+    norms: Singles  # (tiles, LANES): squared lengths
+    order: Labels  # (n,): the row in each lane; the last tile repeats the last row
+    frame: Frame
+
+
+def frame_for(rows: Dense) -> Frame:
+    """Medians of a few rows, which outliers do not disturb. A frame affects speed, never a label."""
+    few = rows[:: max(1, len(rows) // 31)].astype(np.float64)
+    centre = np.sort(few, axis=0)[len(few) // 2]
+    reach = np.abs(few - centre).max(axis=1)
+    reach = np.sort(reach[reach > 1e-150])
+    return Frame(centre.copy(), 1 / float(reach[len(reach) // 2]) if len(reach) else 1.0)
+
+
+def make_tiles(rows: Dense, order: Labels, frame: Frame) -> Tiles:
+    count = -(-len(order) // LANES)
+    tiles = Tiles(_aligned((count, rows.shape[1], LANES)), np.empty((count, LANES), np.float32), order, frame)
+    _fill_tiles(rows, tiles)
+    return tiles
+
+
+def _aligned(shape: tuple[int, int, int]) -> Singles:
+    size = shape[0] * shape[1] * shape[2]
+    spare = np.empty(size + 16, np.float32)
+    start = -spare.ctypes.data % 64 // 4
+    return spare[start : start + size].reshape(shape)
+
+
+@kernel
+def _fill_tiles(rows: Dense, tiles: Tiles) -> None:
+    values, norms, order, (centre, scale) = tiles
+    width = rows.shape[1]
+    limit = np.sqrt(FAR_POINT) * 2
+    lines = np.empty((LANES, width), np.float32)
+    totals = np.empty(LANES)
+    for tile in range(len(values)):
+        for lane in range(LANES):
+            row = order[min(tile * LANES + lane, len(order) - 1)]
+            for column in range(width):
+                lines[lane, column] = min(max((rows[row, column] - centre[column]) * scale, -limit), limit)
+            totals[lane] = 0.0
+        for column in range(width):
+            for lane in range(LANES):
+                value = lines[lane, column]
+                values[tile, column, lane] = value
+                totals[lane] += np.float64(value) * value
+        for lane in range(LANES):
+            norms[tile, lane] = totals[lane] if totals[lane] < FAR_POINT else np.inf
+
+
+@kernel
+def set_factors(factors: Singles, centroids: Floats, cluster: int, frame: Frame) -> None:
+    """Write −2c and then |c|², so that a dot product with (x, 1) gives the score |x − c|² − |x|²."""
+    width = centroids.shape[1]
+    norm = 0.0
+    for column in range(width):
+        value = (centroids[cluster, column] - frame.centre[column]) * frame.scale
+        factors[cluster, column] = -2 * value
+        norm += value * value
+    if not norm < FAR_CENTROID:
+        norm = FAR_CENTROID_SCORE
+        for column in range(width):
+            factors[cluster, column] = 0
+    factors[cluster, width] = norm
+
+
+@kernel
+def factors_for(centroids: Floats, frame: Frame) -> Singles:
+    factors = np.empty((len(centroids), centroids.shape[1] + 1), np.float32)
+    for cluster in range(len(centroids)):
+        set_factors(factors, centroids, cluster, frame)
+    return factors

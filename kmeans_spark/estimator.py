@@ -1,0 +1,97 @@
+"""The Estimator."""
+
+from typing import Any, Self
+
+from pyspark.ml import Estimator
+from pyspark.ml.util import MLReadable, MLWritable
+from pyspark.sql import DataFrame
+
+from kmeans_spark import persistence
+from kmeans_spark.core.checkpoint import Checkpoints
+from kmeans_spark.core.result import ProgressListener
+from kmeans_spark.errors import InputError, plain_input_errors
+from kmeans_spark.model import KMeansModel
+from kmeans_spark.model_format import Contents, Training
+from kmeans_spark.params import KMeansParams, feature_options, fit_options
+from kmeans_spark.summary import KMeansSummary
+from kmeans_spark.training import Earlier, Order, train
+
+# With an earlier model, these come from it.
+_PREPARATION = (
+    "featuresCol",
+    "inputCols",
+    "categoricalCols",
+    "logCols",
+    "scale",
+    "missing",
+    "distanceMeasure",
+)
+
+
+class KMeans(Estimator[KMeansModel], KMeansParams, MLReadable["KMeans"], MLWritable):
+    """k-means with the parameters of `pyspark.ml.clustering.KMeans`, and more: see `explainParams()`."""
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__()
+        self.update(**params)
+
+    def setParams(self, **params: Any) -> Self:
+        return self.update(**params)
+
+    def _fit(self, dataset: DataFrame) -> KMeansModel:
+        return self.fit_with(dataset)
+
+    def fit_with(
+        self,
+        dataset: DataFrame,
+        *,
+        start: KMeansModel | None = None,
+        match: KMeansModel | None = None,
+        checkpoints: Checkpoints | None = None,
+        progress: ProgressListener | None = None,
+    ) -> KMeansModel:
+        """Fit, from the centroids of `start`, or numbering the clusters after those of `match`.
+
+        Either model's preparation of features is kept. `checkpoints` lets a fit that was cut short resume.
+        """
+        if dataset.isStreaming:
+            raise InputError("A fit needs all of its rows: it cannot read a streaming DataFrame.")
+        initial = self.getInitialCentroids()
+        given = start.centroids if start else initial
+        order = Order(
+            options=fit_options(self, None if given is None else len(given)),
+            features=feature_options(self),
+            weight=self.getWeightCol() or None,
+            initial_centroids=initial,
+            start=start and Earlier(start.preparation, start.centroids),
+            match=match and Earlier(match.preparation, match.centroids),
+        )
+        if earlier := start or match:
+            self._refuse_other_distance(earlier)
+        with plain_input_errors():
+            outcome = train(dataset, order, checkpoints, progress)
+
+        found = outcome.clustering
+        training = Training(outcome.rows, tuple(found.sizes.tolist()), found.cost, float(found.weights.sum()))
+        model = KMeansModel(Contents(found.centroids, outcome.preparation, training))
+        model._resetUid(self.uid)
+        self._copyValues(model)
+        model.update(initialCentroids=None)
+        if self.isSet("kRange") or given is not None:
+            model.update(k=len(found.sizes))
+        if earlier:
+            model.update(**{name: earlier.value(name) for name in _PREPARATION})
+        model._summary = KMeansSummary(model.copy(), dataset, outcome)
+        return model
+
+    def _refuse_other_distance(self, earlier: KMeansModel) -> None:
+        theirs = earlier.preparation.geometry.name
+        if self.isSet("distanceMeasure") and self.getDistanceMeasure() != theirs:
+            raise InputError(f"The earlier model has {theirs} distance, not {self.getDistanceMeasure()}.")
+
+    def write(self) -> persistence.Writer:
+        return persistence.Writer(self, None)
+
+    @classmethod
+    def read(cls) -> persistence.Reader[Self]:
+        return persistence.Reader(cls, has_contents=False)

@@ -1,0 +1,258 @@
+"""From Arrow columns to rows of numbers, with NaN for what is missing. This runs on the workers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NoReturn
+
+import numpy as np
+import pyarrow as pa
+
+from kmeans_spark.core.arrays import Dense, Floats, Ints, Rows, is_dense
+from kmeans_spark.core.block import Block
+from kmeans_spark.errors import InputError
+
+LARGEST = 1e90  # a weight times a squared distance must stay finite
+WIDEST_ALWAYS_DENSE = 512
+WIDEST_DENSE = 1 << 20  # float32 cannot screen wider rows
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Literal["number", "array", "category"]  # a vector is an array
+    width: int = 1
+    categories: tuple[str, ...] = ()
+    logged: bool = False
+
+    def feature_names(self) -> list[str]:
+        if self.kind == "array":
+            return [f"{self.name}[{index}]" for index in range(self.width)]
+        return [f"{self.name}={category}" for category in self.categories] or [self.name]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    columns: tuple[Column, ...]
+    missing: str | None
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each column's first feature, and then the number of features."""
+        return np.cumsum([0, *(column.width for column in self.columns)])
+
+    @property
+    def width(self) -> int:
+        return int(self.starts[-1])
+
+    def of_features(self, values: Sequence[Any]) -> Any:
+        """One value a column, repeated to one a feature."""
+        return np.repeat(np.asarray(values), np.diff(self.starts))
+
+    def encode(self, arrays: Sequence[pa.Array]) -> Iterator[tuple[Ints | slice, Rows]]:
+        """The dense rows and the sparse rows, each with their places in the batch.
+
+        Whether a row is sparse depends on that row alone, since the two kinds round differently.
+        """
+        pieces = [_decode(column, array) for column, array in zip(self.columns, arrays, strict=True)]
+        count = len(arrays[0])
+        sparse = np.full(count, self.width > WIDEST_DENSE)
+        if self.width > WIDEST_ALWAYS_DENSE:
+            for piece in pieces:
+                sparse |= piece.sparse
+        for layout, chosen in ((_dense_rows, ~sparse), (_sparse_rows, sparse)):
+            if chosen.any():
+                places = slice(None) if chosen.all() else np.flatnonzero(chosen)
+                parts = [piece.rows if chosen.all() else piece.rows[places] for piece in pieces]
+                yield places, self.checked(layout(parts))
+
+    def missing_cells(self, rows: Rows) -> Ints:
+        """For each row, the features that it lacks; a missing category counts once."""
+        counted = self.of_features([column.kind != "category" for column in self.columns])
+        counted[self.starts[:-1]] = True
+        row, feature = missing_places(rows)
+        return np.bincount(row[counted[feature]], minlength=rows.shape[0])
+
+    def checked(self, rows: Rows) -> Rows:
+        """Refuse bad values, and take logarithms."""
+        values = rows if is_dense(rows) else rows.data
+        if not (values.size == 0 or -LARGEST <= float(values.min()) <= float(values.max()) <= LARGEST):
+            self._refuse(rows, np.abs(values, dtype=np.float64) > LARGEST, _too_large)
+            if self.missing == "error":
+                self._refuse(rows, np.isnan(values), _lacking)
+            elif self.missing is None:
+                row, feature = missing_places(rows)
+                partly = np.bincount(row, minlength=rows.shape[0])[row] < self.width
+                inside = self.of_features([column.kind == "array" for column in self.columns])[feature]
+                if (partly & inside).any():
+                    raise InputError(_lacking(self._column_of(feature[partly & inside][0]), np.nan))
+        if any(column.logged for column in self.columns):
+            logged = self.of_features([column.logged for column in self.columns])
+            where = np.broadcast_to(logged, rows.shape) if is_dense(rows) else logged[rows.indices]
+            self._refuse(rows, where & (values <= -1), _has_no_logarithm)
+            rows = rows.astype(np.float64)
+            (rows if is_dense(rows) else rows.data)[where] = np.log1p(values[where].astype(np.float64))
+        return rows
+
+    def _refuse(self, rows: Rows, bad: Any, message: Any) -> None:
+        if bad.any():
+            first = int(np.argmax(bad))
+            feature = first % self.width if is_dense(rows) else rows.indices[first]
+            value = (rows.reshape(-1) if is_dense(rows) else rows.data)[first]
+            raise InputError(message(self._column_of(feature), value))
+
+    def _column_of(self, feature: int) -> Column:
+        return self.columns[int(np.searchsorted(self.starts, feature, "right")) - 1]
+
+
+def missing_places(rows: Rows) -> tuple[Ints, Ints]:
+    """The row and the feature of every NaN."""
+    if is_dense(rows):
+        row, feature = np.nonzero(np.isnan(rows))
+        return row, feature
+    entries = np.flatnonzero(np.isnan(rows.data))
+    return np.searchsorted(rows.indptr, entries, "right") - 1, rows.indices[entries]
+
+
+def decode_weights(name: str, array: pa.Array) -> Floats:
+    weights = _numbers(array).astype(np.float64)
+    bad = ~((weights == 0) | ((weights >= 1 / LARGEST) & (weights <= LARGEST)))
+    if bad.any():
+        value = "a missing value" if np.isnan(weights[bad][0]) else f"the value {weights[bad][0]:g}"
+        raise InputError(
+            f"Weight column '{name}' has {value}; a weight must be 0, or from {1 / LARGEST:g} to {LARGEST:g}."
+        )
+    return weights
+
+
+def _too_large(column: Column, value: float) -> str:
+    shown = f"{value:g}".replace("inf", "Infinity")
+    return (
+        f"Column '{column.name}' has the value {shown}; features must be finite, up to {LARGEST:g} in size."
+    )
+
+
+def _lacking(column: Column, _: float) -> str:
+    what = (
+        "a missing value or a category that the fit did not see" if column.categories else "a missing value"
+    )
+    return (
+        f"Column '{column.name}' has {what} (null or NaN). Use --missing mean to fill it, or --missing drop."
+    )
+
+
+def _has_no_logarithm(column: Column, value: float) -> str:
+    return f"Column '{column.name}' has the value {value:g}, for which log(1 + x) is undefined. Take it out of --log."
+
+
+@dataclass(frozen=True)
+class _Piece:
+    rows: Rows
+    sparse: Any = False  # for all rows, or for each
+
+
+def _decode(column: Column, array: pa.Array) -> _Piece:
+    if column.kind == "number":
+        return _Piece(_numbers(array)[:, None])
+    if column.kind == "category":
+        return _Piece(_one_hot(column, array), sparse=True)
+    return _vectors(column, array) if pa.types.is_struct(array.type) else _Piece(_arrays(column, array))
+
+
+def _numbers(array: pa.Array) -> Dense:
+    if array.type not in (pa.float32(), pa.float64()):
+        # Decimals go through text, which Arrow rounds correctly.
+        array = array.cast(pa.string()) if pa.types.is_decimal(array.type) else array
+        array = array.cast(pa.float64(), safe=False)
+    numbers: Dense = array.to_numpy(zero_copy_only=False)
+    return numbers
+
+
+def _lengths(array: pa.Array) -> Ints:
+    """−1 for null."""
+    return np.asarray(array.value_lengths().fill_null(-1), np.int64)
+
+
+def _arrays(column: Column, array: pa.Array) -> Dense:
+    lengths = _lengths(array)
+    present = lengths >= 0
+    if (wrong := present & (lengths != column.width)).any():
+        _refuse_length(column, lengths[wrong][0])
+    values = _numbers(array.flatten()).reshape(-1, column.width)
+    if present.all():
+        return values
+    rows = np.full((len(array), column.width), np.nan, values.dtype)
+    rows[present] = values
+    return rows
+
+
+def _refuse_length(column: Column, length: int) -> NoReturn:
+    raise InputError(
+        f"Column '{column.name}' has a value of length {length} where {column.width} is expected; "
+        "its arrays or vectors must all be of one length."
+    )
+
+
+def _vectors(column: Column, array: pa.StructArray) -> _Piece:
+    fields = dict(zip((field.name for field in array.type), array.flatten(), strict=True))
+    sparse = np.asarray(fields["type"].fill_null(1)) == 0
+    if not sparse.any():
+        return _Piece(_arrays(column, fields["values"]))
+    from scipy.sparse import csr_array, vstack
+
+    packed = array.filter(sparse)
+    if (wrong := (sizes := np.asarray(packed.field("size"))) != column.width).any():
+        _refuse_length(column, sizes[wrong][0])
+    starts = np.cumsum(np.append(0, _lengths(packed.field("values"))))
+    entries = (
+        _numbers(packed.field("values").flatten()).copy(),
+        np.array(packed.field("indices").flatten()),
+        starts,
+    )
+    rows = csr_array(entries, shape=(len(packed), column.width))
+    rows.eliminate_zeros()
+    if not sparse.all():
+        others = csr_array(_arrays(column, fields["values"].filter(~sparse)))
+        rows = vstack([rows, others], format="csr")[np.argsort(np.argsort(~sparse, kind="stable"))]
+    return _Piece(rows, sparse)
+
+
+def _one_hot(column: Column, array: pa.Array) -> Rows:
+    """A category that the fit did not see is treated as missing."""
+    import pyarrow.compute as pc
+    from scipy.sparse import csr_array
+
+    codes = np.asarray(pc.index_in(array.cast(pa.string()), pa.array(column.categories)).fill_null(-1))
+    lengths = np.where(codes < 0, column.width, 1)
+    starts, repeated = np.cumsum(np.append(0, lengths)), np.repeat(codes, lengths)
+    indices = np.where(repeated < 0, np.arange(starts[-1]) - np.repeat(starts[:-1], lengths), repeated)
+    return csr_array((np.where(repeated < 0, np.nan, 1.0), indices, starts), shape=(len(codes), column.width))
+
+
+def _dense_rows(parts: Sequence[Rows]) -> Dense:
+    dense = [part if is_dense(part) else part.toarray() for part in parts]
+    if len(dense) == 1:
+        rows: Dense = dense[0]
+        return rows
+    # Whole columns are copied first, since strided writes are slow.
+    return np.ascontiguousarray(np.concatenate([part.T for part in dense]).T)
+
+
+def _sparse_rows(parts: Sequence[Rows]) -> Rows:
+    from scipy.sparse import csr_array, hstack
+
+    sparse = [csr_array(part, dtype=np.float64) for part in parts]
+    return sparse[0] if len(sparse) == 1 else hstack(sparse, format="csr")
+
+
+@dataclass(frozen=True)
+class BlockReader:
+    """From a batch of the selected columns to raw blocks, which may hold NaN and weights of 0."""
+
+    encoding: Encoding
+    weight: str | None
+
+    def __call__(self, batch: pa.RecordBatch) -> Iterator[Block]:
+        weights = decode_weights(self.weight, batch.columns[-1]) if self.weight else None
+        for places, rows in self.encoding.encode(batch.columns[: len(self.encoding.columns)]):
+            yield Block(rows, None if weights is None else weights[places])

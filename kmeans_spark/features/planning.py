@@ -1,0 +1,132 @@
+"""Reading an encoding off a DataFrame: the kinds of its columns, their widths and their categories."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+
+from pyspark.sql import DataFrame, functions, types
+
+from kmeans_spark.errors import InputError
+from kmeans_spark.features.encoding import Column, Encoding
+from kmeans_spark.features.options import FeatureOptions
+
+MOST_CATEGORIES = 10_000
+MOST_FEATURES = 1 << 24
+
+
+def quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def is_vector(data_type: types.DataType) -> bool:
+    return type(data_type).__name__ == "VectorUDT"
+
+
+def field_of(frame: DataFrame, name: str) -> tuple[str, types.DataType]:
+    """A column's SQL and its type. A name is taken as it is written, else as Spark would resolve it."""
+    return fields_of(frame, [name])[0]
+
+
+def fields_of(frame: DataFrame, names: Sequence[str]) -> list[tuple[str, types.DataType]]:
+    known = {field.name: field.dataType for field in frame.schema}
+    found = []
+    for name in names:
+        if name in known:
+            found.append((quoted(name), known[name]))
+            continue
+        path = ".".join(map(quoted, name.split(".")))
+        if not any(name.lower() == column.lower() or name.startswith(f"{column}.") for column in known):
+            similar = get_close_matches(name, known, 1)
+            hint = (
+                f"Did you mean '{similar[0]}'?"
+                if similar
+                else f"The columns are: {', '.join(list(known)[:30])}."
+            )
+            raise InputError(f"There is no column '{name}'. {hint}")
+        found.append((path, frame.selectExpr(path).schema[0].dataType))
+    return found
+
+
+def _kind_of(name: str, data_type: types.DataType) -> str:
+    plain = (types.NumericType, types.BooleanType)
+    if isinstance(data_type, plain):
+        return "number"
+    if is_vector(data_type) or (
+        isinstance(data_type, types.ArrayType) and isinstance(data_type.elementType, plain)
+    ):
+        return "array"
+    raise InputError(
+        f"Column '{name}' is of type {data_type.simpleString()}; a feature must be a number, a boolean, an array "
+        "of numbers or a vector. To one-hot encode it, use --categorical (categoricalCols)."
+    )
+
+
+def selection(frame: DataFrame, columns: Sequence[Column], weight: str | None = None) -> list[str]:
+    """What `Encoding.encode` reads, under plain inner names; then the weight."""
+    wanted = [*columns, *([Column(weight, "number")] if weight else [])]
+    selected = []
+    for at, (column, (sql, data_type)) in enumerate(
+        zip(wanted, fields_of(frame, [column.name for column in wanted]), strict=True)
+    ):
+        if column.kind != "category" and _kind_of(column.name, data_type) != column.kind:
+            raise InputError(
+                f"Column '{column.name}' is of type {data_type.simpleString()}, not a plain {column.kind}."
+            )
+        selected.append(f"{f'string({sql})' if column.kind == 'category' else sql} AS c{at}")
+    return selected
+
+
+def plan_encoding(frame: DataFrame, options: FeatureOptions, weight: str | None) -> Encoding:
+    names = list(dict.fromkeys([*options.columns, *options.categorical]))
+    if not names:
+        raise InputError("There are no features to cluster on: name numeric, array or vector columns.")
+    for name in options.logged:
+        if name not in options.columns or name in options.categorical:
+            raise InputError(f"Column '{name}' is in --log (logCols) but is not a numeric feature.")
+    fields = dict(zip(names, fields_of(frame, names), strict=True))
+    categories = _categories(frame, {name: fields[name][0] for name in options.categorical}, weight)
+    columns = []
+    for name, (sql, data_type) in fields.items():
+        column = Column(name, "number", logged=name in options.logged)
+        if name in categories:
+            column = Column(name, "category", len(categories[name]), categories[name])
+        elif _kind_of(name, data_type) == "array":
+            column = replace(column, kind="array", width=_width(frame, name, sql, data_type))
+        columns.append(column)
+    encoding = Encoding(tuple(columns), options.missing)
+    if encoding.width > MOST_FEATURES:
+        raise InputError(f"There are {encoding.width:,} features; the limit is {MOST_FEATURES:,}.")
+    return encoding
+
+
+def _width(frame: DataFrame, name: str, sql: str, data_type: types.DataType) -> int:
+    """Of the first value; the others are checked against it as they are loaded."""
+    value = functions.expr(sql)
+    if is_vector(data_type):
+        fields = functions.unwrap_udt(value)
+        length = functions.coalesce(fields["size"], functions.size(fields["values"]))
+    else:
+        length = functions.size(value)
+    first = frame.where(value.isNotNull()).select(length).first()
+    if first is None:
+        raise InputError(f"There are no rows to cluster: the input is empty, or column '{name}' is all null.")
+    if not first[0]:
+        raise InputError(f"Column '{name}' has an array of length 0, so there are no features in it.")
+    return int(first[0])
+
+
+def _categories(frame: DataFrame, columns: dict[str, str], weight: str | None) -> dict[str, tuple[str, ...]]:
+    if not columns:
+        return {}
+    rows = frame.where(f"double({field_of(frame, weight)[0]}) != 0") if weight else frame
+    cells = rows.selectExpr(f"posexplode(array({', '.join(f'string({sql})' for sql in columns.values())}))")
+    seen = cells.where("col IS NOT NULL").distinct().limit(MOST_CATEGORIES * len(columns) + 1).collect()
+    found = {name: tuple(sorted(row[1] for row in seen if row[0] == at)) for at, name in enumerate(columns)}
+    for name, categories in sorted(found.items(), key=lambda item: -len(item[1])):
+        if len(categories) > MOST_CATEGORIES:
+            raise InputError(
+                f"Column '{name}' has over {MOST_CATEGORIES:,} categories, too many to one-hot encode."
+            )
+        if not categories:
+            raise InputError(f"Column '{name}' is empty, so it has no categories.")
+    return found

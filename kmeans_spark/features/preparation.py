@@ -1,0 +1,124 @@
+"""The whole way from input columns to points, which a model keeps and applies again."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from kmeans_spark.core.arrays import Floats, Ints, Mask, Rows, stack
+from kmeans_spark.core.block import Block
+from kmeans_spark.core.geometry import Geometry
+from kmeans_spark.errors import InputError
+from kmeans_spark.features.encoding import Encoding
+from kmeans_spark.features.scaling import Scaling
+from kmeans_spark.features.statistics import FeatureStatistics
+from kmeans_spark.features.survey import has_gaps, usable_rows
+
+
+@dataclass(frozen=True)
+class Placement:
+    """From encoded rows to points. This is the part of a preparation that a pass carries."""
+
+    missing: str | None
+    scaling: Scaling | None  # None: nothing to scale, and no gaps to fill
+    geometry: Geometry
+
+    def place(self, rows: Rows) -> tuple[Rows, Mask]:
+        """Points, and which of them can be placed. `rows` itself comes back if nothing changes."""
+        gaps = has_gaps(rows)
+        usable = usable_rows(rows, self.missing) if gaps else True
+        if self.scaling and (gaps or self.scaling.method != "none"):
+            rows = self.scaling.apply(rows)
+        points, placed = self.geometry.place(rows)
+        return points, placed & usable
+
+    def __call__(self, raw: Block) -> Block:
+        points, placed = self.place(raw.rows)
+        placed &= raw.weights_of() > 0
+        if placed.all():
+            return raw if points is raw.rows else Block(points, raw.weights)
+        return Block(points[np.flatnonzero(placed)], None if raw.weights is None else raw.weights[placed])
+
+
+@dataclass(frozen=True)
+class Preparation:
+    encoding: Encoding
+    scaling: Scaling
+    geometry: Geometry
+    statistics: FeatureStatistics  # of the training data
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for column in self.encoding.columns for name in column.feature_names())
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.encoding.columns)
+
+    @property
+    def feature_columns(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.encoding.columns for _ in range(column.width))
+
+    @property
+    def scale_method(self) -> str:
+        return self.scaling.method
+
+    @property
+    def placement(self) -> Placement:
+        return Placement(self.encoding.missing, self.scaling, self.geometry)
+
+    @property
+    def variance_shares(self) -> Floats:
+        """Each feature's share of the variance, in the units clustered. Filled cells add none."""
+        statistics = self.statistics
+        variances = (statistics.spread / self.scaling.unit) ** 2
+        if self.encoding.missing != "drop":
+            variances *= 1 - statistics.missing / max(statistics.rows, 1)
+        shares: Floats = variances / (variances.sum() or 1)
+        return shares
+
+    def to_input_units(self, points: Floats) -> Floats:
+        values: Floats = points * self.scaling.unit + self.scaling.offset
+        logged = _logged(self.encoding)
+        values[..., logged] = np.expm1(values[..., logged])
+        return values
+
+    def parts(self, arrays: Sequence[pa.Array]) -> Iterator[tuple[Ints, Rows]]:
+        """The dense points and the sparse points of a batch, each with the rows that they came from."""
+        for places, rows in self.encoding.encode(arrays):
+            points, placed = self.placement.place(rows)
+            kept = slice(None) if placed.all() else np.flatnonzero(placed)
+            yield np.arange(len(arrays[0]))[places][kept], points[kept]
+
+    def points(self, batch: Any) -> tuple[Mask, Rows]:
+        """Which rows can be placed, and their points. `batch`: an Arrow batch or table with `columns` in it."""
+        arrays = [batch.column(name) for name in self.columns]
+        arrays = [array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array for array in arrays]
+        placed = np.zeros(batch.num_rows, bool)
+        parts = list(self.parts(arrays)) or [(np.zeros(0, np.int64), np.zeros((0, self.encoding.width)))]
+        places = np.concatenate([part[0] for part in parts])
+        placed[places] = True
+        return placed, stack([part[1] for part in parts])[np.argsort(places)]
+
+
+def from_input_units(values: Any, encoding: Encoding, placement: Placement, what: str) -> Floats:
+    """Points for rows of features that were written down in the input's units, such as centroids."""
+    if not len(values) or any(len(row) != encoding.width for row in values):
+        lengths = sorted({len(row) for row in values}) or [0]
+        raise InputError(
+            f"{what} has {' or '.join(map(str, lengths))} features, but {encoding.width} are expected."
+        )
+    points, placed = placement.place(encoding.checked(np.array(values, np.float64)))
+    if not placed.all():
+        raise InputError(
+            f"{what} cannot be placed: it is missing values or, under cosine distance, all zeros."
+        )
+    return np.asarray(points)
+
+
+def _logged(encoding: Encoding) -> Mask:
+    logged: Mask = encoding.of_features([column.logged for column in encoding.columns])
+    return logged

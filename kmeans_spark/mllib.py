@@ -1,0 +1,63 @@
+"""To and from the model of `pyspark.ml.clustering`."""
+
+from typing import Any
+
+import numpy as np
+from pyspark.ml.clustering import KMeansModel
+from pyspark.sql import SparkSession
+
+from kmeans_spark.core.geometry import GEOMETRIES
+from kmeans_spark.engine.opening import is_connect
+from kmeans_spark.errors import InputError
+from kmeans_spark.features.encoding import Column, Encoding
+from kmeans_spark.features.preparation import Preparation
+from kmeans_spark.features.scaling import Scaling
+from kmeans_spark.features.statistics import FeatureStatistics
+from kmeans_spark.model_format import Contents, Training
+
+
+def to_mllib(contents: Contents, features_column: str, prediction_column: str) -> KMeansModel:
+    preparation, spark = contents.preparation, SparkSession.active()
+    if preparation.scale_method != "none" or any(
+        column.logged or column.kind == "category" for column in preparation.encoding.columns
+    ):
+        raise InputError(
+            "MLlib's model cannot hold scaling, logarithms or categories, and would give other clusters without "
+            "them. Prepare the features in earlier stages of a pipeline, and fit with scale='none'."
+        )
+    if is_connect(spark):
+        raise InputError(
+            "Spark Connect cannot build a JVM model. Save this one, and convert it in a classic session."
+        )
+    from pyspark.mllib.common import _py2java
+    from pyspark.mllib.linalg import DenseVector
+
+    context: Any = spark.sparkContext
+    spark_package = context._jvm.org.apache.spark
+    vectors = context._gateway.new_array(spark_package.mllib.linalg.Vector, len(contents.centroids))
+    for cluster, centroid in enumerate(contents.centroids):
+        vectors[cluster] = _py2java(context, DenseVector(centroid))
+    inner = spark_package.mllib.clustering.KMeansModel(
+        vectors, preparation.geometry.name, contents.training.cost, 0
+    )
+    model = KMeansModel(spark_package.ml.clustering.KMeansModel(KMeansModel._randomUID(), inner))
+    model._set(
+        featuresCol=features_column,
+        predictionCol=prediction_column,
+        distanceMeasure=preparation.geometry.name,
+    )
+    model._set(k=max(len(contents.centroids), 2))  # MLlib's parameter allows no less
+    model._transfer_params_to_java()
+    return model
+
+
+def from_mllib(model: KMeansModel) -> Contents:
+    """MLlib keeps nothing of the training data, so its statistics are zeros."""
+    geometry = GEOMETRIES[model.getDistanceMeasure()]
+    centroids = geometry.place(np.array(model.clusterCenters(), np.float64))[0]
+    k, width = centroids.shape
+    encoding = Encoding((Column(model.getFeaturesCol(), "array", width),), missing=None)
+    zeros = np.zeros(width)
+    statistics = FeatureStatistics(0, zeros.astype(np.int64), zeros, zeros, zeros, zeros, zeros.astype(bool))
+    preparation = Preparation(encoding, Scaling.choose("none", encoding, statistics), geometry, statistics)
+    return Contents(centroids, preparation, Training(0, (0,) * k, 0.0, 0.0))

@@ -1,0 +1,158 @@
+"""One fit on a DataFrame: plan the features, load the rows once, prepare them, and cluster."""
+
+import os
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from kmeans_spark.core.arrays import Floats
+from kmeans_spark.core.census import take_census
+from kmeans_spark.core.checkpoint import Checkpoints
+from kmeans_spark.core.fitting import fit
+from kmeans_spark.core.matching import Match, describe_match, numbering_after
+from kmeans_spark.core.options import Options
+from kmeans_spark.core.points import Converted
+from kmeans_spark.core.result import Clustering, Progress, ProgressListener
+from kmeans_spark.engine.opening import open_points
+from kmeans_spark.errors import InputError
+from kmeans_spark.features import survey
+from kmeans_spark.features.encoding import BlockReader
+from kmeans_spark.features.options import FeatureOptions
+from kmeans_spark.features.planning import plan_encoding, selection
+from kmeans_spark.features.preparation import Placement, Preparation, from_input_units
+from kmeans_spark.features.scaling import Scaling
+
+DRIVER_BYTES_A_VALUE = 200  # for each of the k·d values of each run
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """An earlier model, whose preparation of features a fit keeps."""
+
+    preparation: Preparation
+    centroids: Floats
+
+
+@dataclass(frozen=True)
+class Order:
+    """All that is asked of one fit."""
+
+    options: Options
+    features: FeatureOptions
+    weight: str | None
+    initial_centroids: Any = None  # in the input's units
+    start: Earlier | None = None
+    match: Earlier | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    preparation: Preparation
+    clustering: Clustering
+    rows: int
+    unplaced_rows: int
+    match: Match | None
+    seconds: dict[str, float]
+
+
+class _Stopwatch:
+    def __init__(self, listener: ProgressListener | None) -> None:
+        self.seconds: dict[str, float] = {}
+        self._listener, self._phase, self._since = listener, "", time.perf_counter()
+
+    def __call__(self, progress: Progress) -> None:
+        self.lap()
+        self._phase = progress.phase
+        if self._listener:
+            self._listener(progress)
+
+    def lap(self) -> dict[str, float]:
+        now = time.perf_counter()
+        if self._phase:
+            self.seconds[self._phase] = self.seconds.get(self._phase, 0.0) + now - self._since
+        self._since = now
+        return self.seconds
+
+
+def train(
+    frame: DataFrame, order: Order, checkpoints: Checkpoints | None, listener: ProgressListener | None
+) -> Outcome:
+    options, progress = order.options, _Stopwatch(listener)
+    progress(Progress("loading"))
+    earlier = order.start or order.match
+    if earlier:
+        options = replace(options, geometry=earlier.preparation.geometry)
+    encoding = earlier.preparation.encoding if earlier else plan_encoding(frame, order.features, order.weight)
+    _refuse_if_too_large(options, encoding.width)
+    selected = frame.selectExpr(*selection(frame, encoding.columns, order.weight))
+
+    with open_points(selected, BlockReader(encoding, order.weight)) as raw:
+        counts = survey.count_rows(raw, encoding.width)
+        if not counts.rows:
+            raise InputError("There are no rows to cluster: the input is empty.")
+        scaling = earlier.preparation.scaling if earlier else None
+        method = scaling.method if scaling else order.features.scale
+        # Arrays that are clustered as they are need no pass to measure them.
+        as_they_are = method in ("none", "auto") and encoding.missing != "mean"
+        as_they_are &= all(column.kind == "array" for column in encoding.columns)
+        statistics = None
+        if not as_they_are:
+            progress(Progress("preparing"))
+            statistics = survey.measure(raw, counts, encoding.missing)
+            scaling = scaling or Scaling.choose(method, encoding, statistics)
+        placement = Placement(encoding.missing, None if as_they_are else scaling, options.geometry)
+        points = Converted(raw, placement)
+        if (census := take_census(points)) is None:
+            raise InputError(
+                f"There are no rows to cluster: each of the {counts.rows:,} lacks its features, has a weight of 0 "
+                "or, under cosine distance, is all zeros."
+            )
+
+        start = order.start.centroids if order.start else None
+        if start is None and order.initial_centroids is not None:
+            start = from_input_units(order.initial_centroids, encoding, placement, "A starting centroid")
+        target = _in_units_of(order.match, earlier)
+        numbering = None if target is None else partial(numbering_after, target)
+        clustering = fit(
+            points,
+            census,
+            options,
+            start=start,
+            numbering=numbering,
+            checkpoints=checkpoints,
+            progress=progress,
+        )
+
+    statistics = statistics or survey.estimate(clustering.sample, counts)
+    scaling = scaling or Scaling.choose("none", encoding, statistics)
+    return Outcome(
+        preparation=Preparation(encoding, scaling, options.geometry, statistics),
+        clustering=clustering,
+        rows=counts.rows,
+        unplaced_rows=counts.rows - counts.weightless - census.count,
+        match=None if target is None else describe_match(target, clustering.centroids),
+        seconds=progress.lap(),
+    )
+
+
+def _in_units_of(match: Earlier | None, earlier: Earlier | None) -> Floats | None:
+    """The centroids to match, where another model sets the preparation."""
+    if match is None or earlier is None or match is earlier:
+        return match.centroids if match else None
+    values, preparation = match.preparation.to_input_units(match.centroids), earlier.preparation
+    if match.preparation.names != preparation.names:
+        raise InputError("The model to start from and the model to match have different features.")
+    return from_input_units(values, preparation.encoding, preparation.placement, "A centroid to match")
+
+
+def _refuse_if_too_large(options: Options, width: int) -> None:
+    values = sum(options.ks) * options.runs * width
+    needed, memory = values * DRIVER_BYTES_A_VALUE, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed > memory:
+        raise InputError(
+            f"k × features × runs is {values:,}, which needs about {needed / 1e9:,.0f} GB on the driver; it has "
+            f"{memory / 1e9:,.0f} GB. Lower k or --runs, or use fewer features."
+        )
