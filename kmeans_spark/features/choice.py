@@ -14,7 +14,8 @@ Kind: TypeAlias = Literal["number", "boolean", "array", "text", "date", "empty",
 
 _ID_WORDS = {"id", "uuid", "guid", "identifier"}
 _ID_NAMES = {"rownames", "rowname", "sku", "isbn", "ssn", "zip", "zipcode", "postcode", "postalcode"}
-_INDEX_NAME = re.compile(r"unnamed[0-9]*|indexlevel[0-9]+|index|idx|row|no|nr|s[lr]?no|c0|key")
+_INDEX_NAME = re.compile(r"unnamed[0-9]*|indexlevel[0-9]+|index|idx|c0")
+_COUNTER_NAME = re.compile(r"row|no|nr|s[lr]?no|key|.*id")  # but NO is a gas, and "paid" an amount
 _ENTITY_NUMBER = re.compile(
     "(account|card|case|client|cust|customer|employee|invoice|item|member|order|patient|phone|product|record"
     "|row|sample|serial|session|store|student|subject|ticket|transaction|user)(id|no|nr|num|number|key|code)"
@@ -150,7 +151,7 @@ def _is_identifier(column: Column, is_first: bool) -> bool:
     counts_up = len(numbers) > 2 and all(later - earlier == 1 for earlier, later in pairwise(numbers))
     if column.blank_label or _INDEX_NAME.fullmatch(joined):
         return counts_up or (is_first and bool(numbers) and _is_distinct(column))
-    return joined.endswith("id") and counts_up  # "acid" and "paid" end that way too
+    return counts_up and _COUNTER_NAME.fullmatch(joined) is not None
 
 
 def _holds_dates(column: Column) -> bool:

@@ -24,7 +24,8 @@ _GROUPING = " \u00a0\u202f'’"
 
 def _number_pattern(decimal: str, thousands: str) -> str:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_GROUPING}][0-9]{{3}})+)"
-    digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    exponent = r"[eE](?:-[0-9]+|\+?0*(?:[12]?[0-9]{1,2}|30[0-7]))"  # a larger one is infinity
+    digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:{exponent})?"
     sign, unit, gap = "[-+−]?", f"[{UNITS}]", "[ \u00a0\u202f]?"
     return f"^(?:{sign}(?:{unit}{gap})?{digits}|{unit}{gap}{sign}{digits}|{sign}{digits}{gap}{unit})$"
 

@@ -11,13 +11,13 @@ import pyarrow as pa
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.features.choice import Column
-from kmeans_spark.storage.filesystem import Files
+from kmeans_spark.storage.filesystem import Files, display
 from kmeans_spark.storage.reading import splits
 from kmeans_spark.storage.reading.cells import Reading
 from kmeans_spark.storage.reading.heads import Heads, read_heads
 from kmeans_spark.storage.reading.options import DELIMITER_NAMES, ReadOptions
 from kmeans_spark.storage.reading.records import Dialect, Layout, RecordStream, parse_cells
-from kmeans_spark.storage.reading.sources import Source, display
+from kmeans_spark.storage.reading.sources import Source
 from kmeans_spark.storage.reading.splits import FileNumbers, Split
 from kmeans_spark.storage.reading.survey import SplitSurvey, combine, is_cut_within_a_cell, survey_split
 from kmeans_spark.storage.reading.table import ROW_COLUMN, Table, spark_type

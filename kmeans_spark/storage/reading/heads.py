@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.storage.filesystem import Entry, Files
+from kmeans_spark.storage.filesystem import Entry, Files, display
 from kmeans_spark.storage.reading.cells import filled
 from kmeans_spark.storage.reading.dialect import find_dialect
 from kmeans_spark.storage.reading.heading import Heading, find_heading
@@ -19,7 +19,7 @@ from kmeans_spark.storage.reading.records import (
     RecordStream,
     parse_cells,
 )
-from kmeans_spark.storage.reading.sources import display, read_head
+from kmeans_spark.storage.reading.sources import read_head
 from kmeans_spark.storage.reading.survey import located
 from kmeans_spark.storage.reading.table import SAMPLE_ROWS
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.storage.filesystem import Entry, Files
+from kmeans_spark.storage.filesystem import Entry, Files, display
 
 _COMPRESSED = (".gz", ".bz2", ".deflate", ".lz4", ".snappy", ".zst")
 _FORMAT_BY_SUFFIX = {"parquet": "parquet", "orc": "orc", "json": "json", "jsonl": "json", "ndjson": "json"}
@@ -27,16 +27,12 @@ class Source:
 
 
 def find_source(storage: Files, source: str) -> Source:
-    from py4j.protocol import Py4JJavaError
-    from pyspark.errors import IllegalArgumentException
-
     if not source:
         raise InputError("the input's name is empty: give a file, folder, glob or table:NAME")
     try:
         return _find_source(storage, source)
-    except (Py4JJavaError, IllegalArgumentException) as error:
-        cause = error.java_exception.getMessage() if isinstance(error, Py4JJavaError) else error
-        raise InputError(f"cannot read {source}: {' '.join(str(cause).split())}") from None
+    except OSError as error:
+        raise InputError(f"cannot read {source}: {error}") from None
 
 
 def _find_source(storage: Files, source: str) -> Source:
@@ -72,16 +68,10 @@ def find_format(storage: Files, file: Entry) -> str:
 
 
 def read_head(storage: Files, file: Entry, limit: int) -> bytes:
-    from py4j.protocol import Py4JJavaError
-
     try:
         return storage.head(file.path, limit)
-    except Py4JJavaError as error:
-        raise InputError(f"cannot read {display(file.path)}: {error.java_exception.getMessage()}") from None
-
-
-def display(path: str) -> str:
-    return path.removeprefix("file:")
+    except OSError as error:
+        raise InputError(f"cannot read {display(file.path)}: {error}") from None
 
 
 def _data_files(storage: Files, entry: Entry) -> list[Entry]:

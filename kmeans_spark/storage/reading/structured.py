@@ -13,11 +13,11 @@ import pyarrow as pa
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.features.choice import Column, Kind
-from kmeans_spark.storage.filesystem import Files
+from kmeans_spark.storage.filesystem import Files, display
 from kmeans_spark.storage.reading import splits
 from kmeans_spark.storage.reading.cells import Reading, missing_codes
 from kmeans_spark.storage.reading.options import ReadOptions
-from kmeans_spark.storage.reading.sources import Source, display, read_head
+from kmeans_spark.storage.reading.sources import Source, read_head
 from kmeans_spark.storage.reading.splits import FileNumbers, Split
 from kmeans_spark.storage.reading.survey import SplitSurvey, combine
 from kmeans_spark.storage.reading.table import ROW_COLUMN, SAMPLE_ROWS, Table, quoted, read_columns

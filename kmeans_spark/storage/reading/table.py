@@ -82,7 +82,7 @@ def read_columns(frame: DataFrame, readings: Mapping[str, Reading]) -> DataFrame
     if not readings:
         return frame
     import pandas as pd
-    from pyspark.sql.functions import pandas_udf
+    from pyspark.sql.pandas.functions import pandas_udf
     from pyspark.sql.types import StructType
 
     def read(*texts: Any) -> Any:
@@ -95,7 +95,7 @@ def read_columns(frame: DataFrame, readings: Mapping[str, Reading]) -> DataFrame
     schema = StructType()
     for name, reading in readings.items():
         schema.add(fields[name], spark_type(reading))
-    values = pandas_udf(read, schema)(*map(quoted, readings))  # type: ignore[call-overload]
+    values = pandas_udf(read, schema)(*map(quoted, readings))
     kept = [
         f"__values.{fields[name]} AS {quoted(name)}" if name in fields else quoted(name)
         for name in frame.columns

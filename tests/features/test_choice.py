@@ -1,0 +1,91 @@
+import pytest
+
+from kmeans_spark.errors import InputError
+from kmeans_spark.features.choice import Column, choose_columns
+
+COUNTING, SCATTERED, FRACTIONAL = ("1", "2", "3", "4"), ("17", "4", "250", "9"), ("1.25", "2.5", "0.75")
+COLUMNS = [
+    Column("kind", "text", ("a", "a", "b")),
+    Column("name", "text", ("fern", "moss", "reed")),
+    Column("PlantID", "number", COUNTING),
+    Column("sown", "text", ("2024-03-01", "2024-03-01")),
+    Column("notes", "empty"),
+    Column("height", "number", SCATTERED),
+    Column("hardy", "boolean"),
+    Column("spectrum", "array"),
+]
+
+
+def test_measurements_are_features_and_every_other_column_has_its_reason():
+    choice = choose_columns(COLUMNS)
+    assert choice.numeric == ("height", "hardy", "spectrum")
+    assert choice.id_column == "name"
+    assert choice.left_out == {
+        "kind": "text",
+        "name": "text",
+        "PlantID": "identifier",
+        "sown": "dates or times",
+        "notes": "empty",
+    }
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        *(
+            Column(name, "number", SCATTERED)
+            for name in ("CustomerID", "user_id", "ID", "CUSTOMERID", "Invoice No", "zip")
+        ),
+        *(Column(name, "number", COUNTING) for name in ("Unnamed: 0", "index", "plantid")),
+        Column("column_1", "number", SCATTERED, blank_label=True),
+    ],
+    ids=lambda column: column.name,
+)
+def test_an_identifier_names_the_rows_and_is_no_feature(column):
+    choice = choose_columns([column, Column("x", "number")])
+    assert (choice.numeric, choice.id_column) == (("x",), column.name)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        *(
+            Column(name, "number", SCATTERED)
+            for name in ("income", "paid", "uric_acid", "price_index", "idle", "NO")
+        ),
+        *(Column(name, "number", COUNTING) for name in ("x", "column_1", "age")),
+        *(Column(name, "number", FRACTIONAL) for name in ("pipe_ID", "index")),
+    ],
+    ids=lambda column: column.name,
+)
+def test_distinct_values_do_not_make_a_measurement_an_identifier(column):
+    assert column.name in choose_columns([column, Column("y", "number")]).numeric
+
+
+def test_options_overrule_the_defaults():
+    choice = choose_columns(
+        COLUMNS, features=["hardy", "plantid"], categorical=["kind"], id_column="sown", weight_column="height"
+    )
+    assert (choice.typed, choice.categorical, choice.id_column) == (
+        ("hardy", "PlantID", "height"),
+        ("kind",),
+        "sown",
+    )
+    assert choice.left_out["spectrum"] == "not named by --features"
+    assert choose_columns(COLUMNS, exclude=["hardy"], id_column="height").numeric == ("spectrum",)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"features": ["hieght"]}, "'hieght' named by --features: did you mean 'height'"),
+        ({"features": ["notes"]}, "'notes', which is empty"),
+        ({"categorical": ["spectrum"]}, "holds arrays"),
+        ({"log": ["name"]}, "not a numeric feature"),
+        ({"categorical": ["kind"], "exclude": ["kind"]}, "both"),
+        ({"exclude": ["height", "hardy", "spectrum"]}, "no column can be a feature"),
+    ],
+)
+def test_an_impossible_choice_is_explained(options, message):
+    with pytest.raises(InputError, match=message):
+        choose_columns(COLUMNS, **options)
