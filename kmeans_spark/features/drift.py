@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from kmeans_spark.features.preparation import Preparation
+
 _LEAST_ROWS = 30  # fewer rows differ by chance alone
 _NOTABLE_COST_RATIO = 1.5
 _NOTABLE_MOVED_SHARE = 0.2
@@ -43,6 +45,12 @@ class Population:
             "cost_per_row": self.cost_per_row,
             "missing_rates": self.missing_rates,
         }
+
+
+def training_gaps(preparation: Preparation) -> dict[str, int]:
+    """The empty cells of the training data by input column. An array counts its emptiest place."""
+    gaps = np.maximum.reduceat(preparation.statistics.missing, preparation.encoding.starts[:-1])
+    return dict(zip(preparation.columns, gaps.tolist(), strict=True))
 
 
 @dataclass(frozen=True)

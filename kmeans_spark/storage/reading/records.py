@@ -131,10 +131,7 @@ class RecordStream:
 
 def parse_cells(records: Records, dialect: Dialect, layout: Layout, at_start: bool) -> tuple[pa.Table, Ints]:
     """The cells of the rows that hold data, and the line of each. `at_start`: the stream began the file."""
-    sign = _literal(dialect.delimiter)
-    # In a table of one column, "" is how writers spell a missing value.
-    blank = rf'^\s*(?:"")?(?:\s*{sign}\s*(?:"")?)*\s*$' if len(layout.names) > 1 else r"^\s*$"
-    kept = ~matches(records.text, blank)
+    kept = ~_are_blank(records.text, dialect.delimiter, len(layout.names))
     if at_start:
         kept &= records.lines > layout.skipped_lines
     rows, lines = (
@@ -166,12 +163,23 @@ def parse_cells(records: Records, dialect: Dialect, layout: Layout, at_start: bo
     return cells, lines
 
 
+def _are_blank(rows: pa.StringArray, delimiter: str, width: int) -> Mask:
+    # In a table of one column, "" is how writers spell a missing value.
+    pattern = rf'^\s*(?:"")?(?:\s*{_literal(delimiter)}\s*(?:"")?)*\s*$' if width > 1 else r"^\s*$"
+    _, offsets, content = rows.buffers()
+    first_bytes = np.frombuffer(content, np.uint8)[np.frombuffer(offsets, np.int32, len(rows))]
+    blank = np.isin(first_bytes, list(f'{delimiter}" \t\r\n'.encode()))
+    blank[blank] = matches(rows.filter(blank), pattern)
+    return blank
+
+
 def without_padding(rows: pa.StringArray, delimiter: str) -> pa.StringArray:
     """Drop the spaces that would hide an opening quote, or that align columns which spaces separate."""
     if delimiter == " ":
         rows = pc.replace_substring_regex(rows, rf'("{_QUOTED})| +([\r\n])|( ) +', r"\1\2\3")
         return pc.ascii_ltrim(rows, " ")
-    if b' "' not in joined(rows).to_pybytes():
+    text = joined(rows).to_pybytes()
+    if b'"' not in text or b' "' not in text:  # a search for one byte is many times quicker
         return rows
     cell = rf' *("{_QUOTED}) *|([^{_literal(delimiter)}\r\n]+)'
     return pc.replace_substring_regex(rows, cell, r"\1\2")

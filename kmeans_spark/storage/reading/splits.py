@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 Split: TypeAlias = tuple[int, int]  # the file's number, and the offset in it
 
-_CHUNK_BYTES = 8 << 20
+_CHUNK_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -91,10 +91,16 @@ def by_split(
 
 
 def chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
+    """A split's bytes, in pieces large enough that the cost of a call into Arrow does not show."""
+    parts: list[pa.Buffer] = []
     for batch in batches:
         content = joined(batch["bytes"])
         for start in range(0, len(content), _CHUNK_BYTES):
-            yield content[start : start + _CHUNK_BYTES].to_pybytes()
+            parts.append(content[start : start + _CHUNK_BYTES])
+            if sum(map(len, parts)) >= _CHUNK_BYTES:
+                yield b"".join(parts)
+                parts.clear()
+    yield b"".join(parts)
 
 
 def gather(
