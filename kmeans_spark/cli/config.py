@@ -1,0 +1,53 @@
+"""Options from a TOML file, turned into arguments so that one parser checks both."""
+
+import csv
+import io
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from kmeans_spark.errors import InputError
+
+
+def config_arguments(path: str) -> list[str]:
+    try:
+        table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as failure:
+        raise InputError(f"cannot read it ({failure.strerror}): give --config a local file") from None
+    except ValueError as failure:
+        raise InputError(f"it is not TOML: {failure}") from None
+    source = ["--", str(table.pop("input"))] if "input" in table else []
+    return [word for key, value in table.items() for word in _words(key.replace("_", "-"), value)] + source
+
+
+def _words(name: str, value: Any) -> list[str]:
+    flag = "-k" if name == "k" else f"--{name}"
+    match value:
+        case True:
+            return [flag]
+        case False if name in ("overlap", "quiet", "verbose"):
+            return []
+        case False:
+            return [f"--{name.removeprefix('no-')}" if name.startswith("no-") else f"--no-{name}"]
+        case dict() if name == "conf":
+            return [f"{flag}={setting}" for setting in _settings(value)]
+        case list() if name in ("na", "conf"):
+            return [f"{flag}={item}" for item in value]
+        case list() if name in ("features", "exclude", "categorical", "log"):
+            line = io.StringIO()
+            csv.writer(line, lineterminator="").writerow(value)
+            return [f"{flag}={line.getvalue()}"] if value else []
+        case list() | dict():
+            raise InputError(f"{name} must be one value at the top level of the file, not a list or a table")
+        case _:
+            return [f"{flag}={value}"]
+
+
+def _settings(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    """TOML reads the dots in Spark's names as nested tables."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _settings(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}={str(value).lower() if isinstance(value, bool) else value}"

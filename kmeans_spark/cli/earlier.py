@@ -1,0 +1,121 @@
+"""What a run takes over from an earlier one: a model, or centroids to start from."""
+
+from dataclasses import dataclass, replace
+
+from kmeans_spark.cli.job import Job
+from kmeans_spark.cli.options import INIT_MODES, Options
+from kmeans_spark.errors import InputError
+from kmeans_spark.features.choice import ColumnChoice, choose_columns, find_columns
+from kmeans_spark.features.preparation import Preparation
+from kmeans_spark.model import KMeansModel
+from kmeans_spark.storage.publishing import MODEL
+from kmeans_spark.storage.reading import Table
+from kmeans_spark.storage.spreadsheet import parse_centroids
+
+
+@dataclass(frozen=True)
+class Centroids:
+    """The content of a centroids.csv, in the input's units."""
+
+    path: str
+    names: list[str]
+    rows: list[list[float]]
+
+    def ordered_as(self, features: tuple[str, ...]) -> list[list[float]]:
+        if sorted(self.names) != sorted(features):
+            odd = min(set(self.names) ^ set(features), default=self.names[0])
+            raise InputError(
+                f"the columns of {self.path} are not the features being clustered ({odd!r} differs): "
+                "name its columns with --features, or give --init the whole output folder"
+            )
+        positions = {name: position for position, name in enumerate(self.names)}
+        return [[row[positions[name]] for name in features] for row in self.rows]
+
+
+def load_model(job: Job, path: str, option: str) -> KMeansModel:
+    """From the output folder of a fit, or from a folder that KMeansModel.save wrote."""
+    for folder in (f"{path.rstrip('/')}/{MODEL}", path):
+        if job.files.exists(f"{folder}/metadata"):
+            return KMeansModel.load(folder)
+    state = "holds no model" if job.files.exists(path) else "does not exist"
+    raise InputError(f"{option} {path} {state}: give the output folder of a fit")
+
+
+def load_start(job: Job) -> KMeansModel | Centroids | None:
+    path = job.options.init_path
+    if path is None:
+        return None
+    found = job.files.entry(path)
+    if found is None:
+        raise InputError(f"--init {path} is neither {', '.join(INIT_MODES)} nor a path that exists")
+    if found.is_folder:
+        return load_model(job, path, "--init")
+    try:
+        text = job.files.read(path).decode()
+    except UnicodeDecodeError:
+        raise InputError(f"--init {path} is not UTF-8 text: give a centroids.csv") from None
+    return Centroids(path, *parse_centroids(text, path))
+
+
+def load_match(job: Job) -> KMeansModel | None:
+    path, output = job.options.match, job.options.output
+    if path is None:
+        return None
+    # The first night of a job that matches its own output. Any other absent folder is a slip.
+    if (
+        output
+        and job.files.resolve(path) == job.files.resolve(output)
+        and not job.files.exists(f"{path}/{MODEL}")
+    ):
+        job.notices.append("There is no earlier result to match yet, so the clusters are numbered by size.")
+        return None
+    return load_model(job, path, "--match")
+
+
+def choice_of(preparation: Preparation, table: Table, options: Options) -> ColumnChoice:
+    """An earlier model's columns, found in this input."""
+    find_columns(table.columns, preparation.columns)  # so that the error names all that are absent
+    numeric, categorical, logged = _roles(preparation)
+    # A model can place rows in which a column is wholly empty, so the kinds of its columns are not judged.
+    columns = [
+        replace(column, kind="number") if column.kind == "empty" else column for column in table.columns
+    ]
+    choice = choose_columns(
+        columns, numeric, (), categorical, id_column=options.id_column, weight_column=options.weight_column
+    )
+    used = {column.name for column in find_columns(columns, preparation.columns)}
+    left_out = {name: "not in the model" for name in table.names if name not in used}
+    return replace(choice, numeric=numeric, categorical=categorical, log=logged, left_out=left_out)
+
+
+def _roles(preparation: Preparation) -> tuple[tuple[str, ...], ...]:
+    columns = preparation.encoding.columns
+    return (
+        tuple(column.name for column in columns if column.kind != "category"),
+        tuple(column.name for column in columns if column.kind == "category"),
+        tuple(column.name for column in columns if column.logged),
+    )
+
+
+def refuse_other_features(preparation: Preparation, options: Options) -> None:
+    """An earlier model's preparation is kept, so an option that asks for another cannot be honoured."""
+
+    def folded(names: tuple[str, ...]) -> set[str]:
+        return {name.casefold() for name in names}
+
+    _, categorical, logged = _roles(preparation)
+    differs = {
+        "--features": options.features
+        and folded(options.features + categorical) != folded(preparation.columns),
+        "--categorical": options.categorical and folded(options.categorical) != folded(categorical),
+        "--log": options.log and folded(options.log) != folded(logged),
+        "--exclude": folded(options.exclude) & folded(preparation.columns),
+        "--scale": options.scale not in (None, "auto", preparation.scale_method),
+        "--missing": options.missing not in (None, preparation.encoding.missing or "mean"),
+    }
+    for option in (option for option, conflict in differs.items() if conflict):
+        keeper = "--init" if options.match is None else "--match"
+        raise InputError(
+            f"{option} differs from the earlier fit, whose preparation of features {keeper} keeps: "
+            f"leave out {option} or {keeper}"
+        )

@@ -1,0 +1,144 @@
+"""The `fit` and `demo` commands."""
+
+from importlib import resources
+
+from pyspark.sql import SparkSession, functions
+
+from kmeans_spark.cli import earlier
+from kmeans_spark.cli.job import Job, running
+from kmeans_spark.cli.listing import fit_listing
+from kmeans_spark.cli.options import Options
+from kmeans_spark.cli.placing import AddedColumns, Placing
+from kmeans_spark.cli.summaries import fit_summary
+from kmeans_spark.core.options import AUTO_K_RANGE
+from kmeans_spark.estimator import KMeans
+from kmeans_spark.features.choice import ColumnChoice, choose_columns
+from kmeans_spark.features.notices import find_notices
+from kmeans_spark.features.planning import plan_encoding
+from kmeans_spark.model import KMeansModel
+from kmeans_spark.params import feature_options
+from kmeans_spark.report.building import Report, build_report
+from kmeans_spark.storage.publishing import CENTROIDS, MODEL, PROFILES, REPORT, Stage
+from kmeans_spark.storage.reading import ROW_COLUMN, Table
+from kmeans_spark.storage.reading.table import quoted
+from kmeans_spark.storage.spreadsheet import csv_text
+
+
+def run(spark: SparkSession, options: Options) -> str:
+    with running(spark, options) as job:
+        start, match = earlier.load_start(job), earlier.load_match(job)
+        source = _sports(job) if options.command == "demo" else options.input
+        table = job.read(source)
+        added = AddedColumns.beside(table, options)
+        choice = _choose(table, options, start or match)
+        rows = table.frame(choice.typed, choice.categorical)
+
+        estimator = _estimator(options, choice)
+        if isinstance(start, earlier.Centroids):
+            columns = plan_encoding(rows, feature_options(estimator), choice.weight_column).columns
+            features = tuple(name for column in columns for name in column.feature_names())
+            estimator.update(initialCentroids=start.ordered_as(features))
+        model = estimator.fit_with(
+            rows,
+            start=start if isinstance(start, KMeansModel) else None,
+            match=match,
+            checkpoints=job.stage and job.stage.checkpoints,
+            progress=job.progress,
+        )
+        job.seconds |= model.summary.seconds
+
+        placing = Placing(job, table, rows, model, added)
+        placing.write(model.summary.rows)
+        with job.phase("describing the clusters"):
+            job.notices += model.summary.notices
+            job.notices += find_notices(model.preparation, model.summary.clustering, _imputed(placing, model))
+            members = placing.members(model.summary.rows, choice.id_column)
+            report = _report(job, source, table, choice, model, placing)
+            if job.stage is not None:
+                _write(job.stage, options, model, report)
+            summary = fit_summary(model, table, choice, report.descriptions)
+        summary = job.finish(summary)
+    return fit_listing(summary, members)
+
+
+def _sports(job: Job) -> str:
+    packaged = resources.files(__package__) / "sports.csv"
+    if job.stage is not None and not job.spark.sparkContext.master.startswith("local"):
+        job.stage.write(packaged.name, packaged.read_bytes())  # where the executors can read it too
+        return job.stage.path(packaged.name)
+    return f"file:{job.cleanup.enter_context(resources.as_file(packaged))}"
+
+
+def _choose(table: Table, options: Options, inherited: object) -> ColumnChoice:
+    if not isinstance(inherited, KMeansModel):
+        return choose_columns(
+            table.columns,
+            options.features,
+            options.exclude,
+            options.categorical,
+            options.log,
+            options.id_column,
+            options.weight_column,
+        )
+    earlier.refuse_other_features(inherited.preparation, options)
+    return earlier.choice_of(inherited.preparation, table, options)
+
+
+def _estimator(options: Options, choice: ColumnChoice) -> KMeans:
+    return KMeans(
+        k=options.k if isinstance(options.k, int) else None,
+        kRange=list(AUTO_K_RANGE)
+        if options.k == "auto"
+        else options.k
+        if isinstance(options.k, tuple)
+        else None,
+        distanceMeasure=options.distance,
+        initMode=None if options.init_path else options.init,
+        runs=options.runs,
+        tol=options.threshold,
+        maxIter=options.max_iter,
+        seed=options.seed,
+        inputCols=list(choice.numeric),
+        categoricalCols=list(choice.categorical),
+        logCols=list(choice.log),
+        weightCol=choice.weight_column,
+        scale=options.scale or "auto",
+        missing=options.missing,
+        predictionCol=options.cluster_column,
+        overlap=options.overlap,
+    )
+
+
+def _imputed(placing: Placing, model: KMeansModel) -> list[int] | None:
+    """By cluster, the rows in which a cell was filled."""
+    if not (placing.counts_imputed and model.preparation.statistics.missing.any()):
+        return None
+    totals = placing.totals(functions.expr(f"count_if({quoted(placing.added.imputed)} > 0)"))
+    return [totals.get(cluster, [0])[0] for cluster in range(len(model.centroids))]
+
+
+def _report(
+    job: Job, source: str, table: Table, choice: ColumnChoice, model: KMeansModel, placing: Placing
+) -> Report:
+    return build_report(
+        model,
+        table.tidy(placing.frame),
+        cluster_column=placing.added.cluster,
+        distance_column=placing.added.distance,
+        name_column=choice.id_column,
+        row_column=ROW_COLUMN if table.is_text else None,
+        columns=table.names,
+        title=job.options.without_secrets(source).rstrip("/").rpartition("/")[2],
+        notices=[job.options.without_secrets(notice) for notice in job.notices],
+        left_out=choice.left_out,
+    )
+
+
+def _write(stage: Stage, options: Options, model: KMeansModel, report: Report) -> None:
+    model.save(stage.path(MODEL))
+    clusters = zip(model.training.sizes, model.clusterCenters(), strict=True)
+    centroids = [[cluster, size, *centre.tolist()] for cluster, (size, centre) in enumerate(clusters)]
+    stage.write(CENTROIDS, csv_text(["cluster", "size", *model.preparation.names], centroids).encode())
+    stage.write(PROFILES, csv_text(report.profiles.header, report.profiles.rows).encode())
+    if options.report:
+        stage.write(REPORT, report.html().encode())

@@ -1,0 +1,130 @@
+"""What `fit` and `predict` share: the clock, the notices, the input and the output folder."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from kmeans_spark import __version__
+from kmeans_spark.cli.listing import printable
+from kmeans_spark.cli.options import Options
+from kmeans_spark.cli.session import is_submitted
+from kmeans_spark.core.result import Progress, ProgressListener
+from kmeans_spark.report.progress import ProgressDisplay
+from kmeans_spark.storage.filesystem import Entry, Files, display
+from kmeans_spark.storage.publishing import SUMMARY, Stage, publishing, refuse_overlap
+from kmeans_spark.storage.reading import ReadOptions, Table, read_table
+from kmeans_spark.storage.reading.sources import find_source
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+@dataclass
+class Job:
+    spark: SparkSession
+    options: Options
+    files: Files
+    stage: Stage | None  # None without --output
+    progress: ProgressListener
+    cleanup: ExitStack
+    notices: list[str] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        self.progress(Progress(name))
+        started = time.perf_counter()
+        yield
+        self.seconds[name] = time.perf_counter() - started
+
+    def read(self, source: str) -> Table:
+        given = self.options
+        how = ReadOptions(
+            given.format, given.delimiter, given.decimal, given.encoding, given.header, given.na
+        )
+        with self.phase("reading"):
+            table = read_table(self.spark, source, how)
+        if given.output is not None and table.files and _is_catalog_table(source):
+            folder = os.path.commonprefix(table.files).rpartition("/")[0]  # noqa: RUF071 (these are URIs)
+            refuse_overlap(self.files, given.output, [folder], "input")
+        self.notices += table.notices
+        return table
+
+    def finish(self, summary: dict[str, Any]) -> dict[str, Any]:
+        """Complete the summary with what every run records, and stage it."""
+        summary |= {
+            "notices": [self.options.without_secrets(notice) for notice in self.notices],
+            "version": __version__,
+            "spark_version": self.spark.version,
+            "seconds": self.seconds,
+            "options": self.options.recorded(),
+        }
+        if self.stage is not None:
+            self.stage.write(
+                SUMMARY, json.dumps(_plain(summary), indent=2, ensure_ascii=False).encode() + b"\n"
+            )
+        return summary
+
+
+@contextmanager
+def running(spark: SparkSession, options: Options) -> Iterator[Job]:
+    """Publish what the block stages, then print its notices."""
+    files = Files(spark)
+    inputs = _input_files(files, options)
+    with ExitStack() as cleanup:
+        progress = _ignore if options.quiet else cleanup.enter_context(ProgressDisplay(sys.stderr))
+        stage = None
+        if options.output is not None:
+            if options.model is not None:
+                refuse_overlap(files, options.output, [options.model], "model")
+            stage = cleanup.enter_context(publishing(files, options.output, overwrite=options.overwrite))
+        job = Job(spark, options, files, stage, progress, cleanup)
+        if stage is not None and stage.finished_earlier_publish:
+            job.notices.append(
+                "An earlier run was cut short while publishing; its result was completed first."
+            )
+        if options.master is not None and is_submitted():
+            job.notices.append("--master was ignored: under spark-submit, the master is the submitter's.")
+        yield job
+        # Files that arrive meanwhile were never read, and do no harm.
+        for file in inputs - _input_files(files, options):
+            raise OSError(f"{display(file.path)} changed during the run, so nothing was published: run again")
+    for notice in () if options.quiet else job.notices:
+        print(f"Note: {printable(options.without_secrets(notice))}", file=sys.stderr)
+
+
+def _input_files(files: Files, options: Options) -> set[Entry]:
+    """With their sizes and times. An output that overlaps them is refused before anything is written."""
+    if options.command == "demo" or _is_catalog_table(options.input):
+        return set()
+    source = find_source(files, options.input)
+    if options.output is not None:
+        refuse_overlap(files, options.output, [root.path for root in source.roots], "input")
+    return set(source.files)
+
+
+def _is_catalog_table(source: str) -> bool:
+    return source.startswith("table:")
+
+
+def _ignore(_: Progress) -> None:
+    pass
+
+
+def _plain(value: Any) -> Any:
+    """As strict JSON has it: no arrays of NumPy's, and null for a number that is not finite."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,169 @@
+"""The result for a person, as lines for standard output."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+_WIDTH = 100
+_MOST_COLUMNS = 30
+_MOST_RUNS = 20
+_SCALING = {
+    "none": "not scaled",
+    "standard": "scaled to equal spread",
+    "minmax": "scaled to the range 0 to 1",
+}
+
+
+@dataclass(frozen=True)
+class Member:
+    """One row of data that is small enough to list."""
+
+    name: str
+    cluster: int | None
+    shares: Sequence[float] | None = None  # of each cluster, under --overlap
+    also: Sequence[int] | None = None
+
+
+def fit_listing(summary: Mapping[str, Any], members: Sequence[Member]) -> str:
+    ending = "converged after" if summary["converged"] else "not converged after"
+    headline = (
+        f"{_counted(summary['rows'], 'row')} in {_counted(summary['k'], 'cluster')}: "
+        f"cost {summary['cost']:.6g}, {ending} {_counted(summary['iterations'], 'iteration')}"
+    )
+    return _paragraphs(
+        [headline],
+        _k_choice(summary),
+        *_clusters(summary, members),
+        [*_columns(summary), *_quality(summary), *_match(summary)],
+        _whereabouts(summary),
+    )
+
+
+def predict_listing(summary: Mapping[str, Any], members: Sequence[Member]) -> str:
+    placed = _counted(sum(summary["sizes"]), "row")
+    return _paragraphs(
+        [f"{placed} placed in {_counted(summary['k'], 'cluster')}: cost {summary['cost']:.6g}"],
+        *_clusters(summary, members),
+        _columns(summary),
+        _whereabouts(summary),
+    )
+
+
+def printable(text: str) -> str:
+    """Users' text must not move the cursor or recolour the terminal."""
+    return "".join(
+        ascii(letter)[1:-1] if letter < " " or "\x7f" <= letter <= "\x9f" else letter for letter in text
+    )
+
+
+def _paragraphs(*paragraphs: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, ("\n".join(map(printable, lines)) for lines in paragraphs)))
+
+
+def _clusters(summary: Mapping[str, Any], members: Sequence[Member]) -> list[list[str]]:
+    placed = max(sum(summary["sizes"]), 1)
+    descriptions = summary.get("descriptions") or [""] * summary["k"]
+    blocks = []
+    for cluster, (size, description) in enumerate(zip(summary["sizes"], descriptions, strict=True)):
+        heading = f"Cluster {cluster}: {_counted(size, 'row')} ({_percent(size / placed)})"
+        own = [member for member in members if member.cluster == cluster]
+        blocks.append([f"{heading}. {description}" if description else heading, *_members(own)])
+    if summary["unplaced_rows"]:
+        unplaced = [member for member in members if member.cluster is None]
+        blocks.append([f"Not placed: {_counted(summary['unplaced_rows'], 'row')}", *_members(unplaced)])
+    return blocks if members else [[line for block in blocks for line in block]]
+
+
+def _members(members: Sequence[Member]) -> Iterator[str]:
+    if not any(member.shares and len(member.shares) > 1 for member in members):
+        yield from _wrapped("  ", [member.name for member in members])
+        return
+    width = min(max(len(member.name) for member in members), 40)
+    for member in members:
+        shares = dict(enumerate(member.shares or ()))
+        own = shares.pop(member.cluster or 0)
+        others = sorted(member.also or (), key=lambda other: -shares[other]) or [
+            max(shares, key=shares.__getitem__)
+        ]
+        seconds = ", ".join(f"cluster {other} ({_percent(shares[other])})" for other in others)
+        yield f"  {member.name:<{width}}  {_percent(own):>4}  {'also in' if member.also else '   next'} {seconds}"
+
+
+def _k_choice(summary: Mapping[str, Any]) -> Iterator[str]:
+    if "k_scores" not in summary:
+        return
+    scores = {"cost": ".6g", "silhouette": ".3f", "calinski_harabasz": ".1f", "davies_bouldin": ".3f"}
+    yield f"{'k':>5}{'cost':>19}{'silhouette':>19}{'Calinski-Harabasz':>19}{'Davies-Bouldin':>19}"
+    for row in summary["k_scores"]:
+        cells = ("-" if row[name] is None else format(row[name], style) for name, style in scores.items())
+        mark = "  <- chosen" if row["k"] == summary["k"] else ""
+        yield f"{row['k']:>5}{''.join(f'{cell:>19}' for cell in cells)}{mark}"
+    yield from textwrap.wrap(summary["k_reason"], _WIDTH)
+
+
+def _columns(summary: Mapping[str, Any]) -> Iterator[str]:
+    used = sorted(summary["columns"]["used"].items(), key=lambda item: -item[1])
+    how = _SCALING[summary["scale"]] + ("; cosine distance" if summary["distance"] == "cosine" else "")
+    yield f"Read {summary['read_as']}."
+    yield f"Used {_counted(len(used), 'column')} ({how}), with their shares of the variance:"
+    yield from _wrapped("  ", _capped([f"{name} {_percent(share)}" for name, share in used], _MOST_COLUMNS))
+    left_out = [f"{name} ({reason})" for name, reason in summary["columns"].get("left_out", {}).items()]
+    yield from _wrapped("Left out: ", _capped(left_out, _MOST_COLUMNS))
+
+
+def _quality(summary: Mapping[str, Any]) -> Iterator[str]:
+    if len(summary["runs"]) > 1:
+        runs = [f"{run['cost']:.6g} ({run['iterations']})" for run in summary["runs"]]
+        yield from _wrapped("Cost (and iterations) of each run: ", _capped(runs, _MOST_RUNS))
+    if summary["scores"]["silhouette"] is not None:
+        yield f"Silhouette: {summary['scores']['silhouette']:.2f} (1: well apart, 0: no gaps between clusters)"
+
+
+def _match(summary: Mapping[str, Any]) -> Iterator[str]:
+    if "match" not in summary:
+        return
+    moved = [
+        f"{cluster}: {'new' if far is None else f'{far:.3g}'}"
+        for cluster, far in enumerate(summary["match"]["moved"])
+    ]
+    yield from _wrapped("Centroids moved by: ", _capped(moved, _MOST_COLUMNS))
+    yield from _wrapped(
+        "No good match for: ", [f"cluster {number}" for number in summary["match"]["unmatched"]]
+    )
+
+
+def _whereabouts(summary: Mapping[str, Any]) -> Iterator[str]:
+    options = summary["options"]
+    if "output" not in options:
+        yield "Add --output DIR to keep the assignments, the model and a report."
+    elif options["command"] != "predict" and options["report"]:
+        yield f"Wrote {options['output']}. Open {options['output'].rstrip('/')}/report.html to see the clusters."
+    else:
+        yield f"Wrote {options['output']}."
+
+
+def _wrapped(lead: str, items: Sequence[str]) -> Iterator[str]:
+    """Items joined by commas, with lines broken only between them."""
+    line = lead
+    for position, item in enumerate(items):
+        if position and len(line) + len(item) >= _WIDTH:
+            yield line.rstrip()
+            line = "  "
+        line += f"{item}, "
+    if items:
+        yield line.removesuffix(", ")
+
+
+def _capped(items: list[str], most: int) -> list[str]:
+    return items if len(items) <= most else [*items[:most], f"and {len(items) - most:,} more"]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"

@@ -1,0 +1,68 @@
+"""From arguments to an exit status: 0 done, 2 bad input or arguments, 1 anything else."""
+
+import importlib
+import io
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from kmeans_spark.cli.arguments import parse
+from kmeans_spark.cli.options import Options, redact
+from kmeans_spark.cli.session import SetupError, first_line, spark_session
+from kmeans_spark.errors import InputError, plain_input_errors
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show is no failure
+    try:
+        options = parse(sys.argv[1:] if arguments is None else arguments)
+    except InputError as failure:
+        return _fail(redact(str(failure)), 2)
+    try:
+        with _terminated_as_interrupted(), plain_input_errors():
+            _run(options)
+    except InputError as failure:
+        return _fail(options.without_secrets(str(failure)), 2)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 1)
+    except BrokenPipeError:  # as under `| head`, once the result is safely published
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as failure:
+        if options.verbose:
+            print(options.without_secrets(traceback.format_exc()), file=sys.stderr)
+        hint = "" if options.verbose or isinstance(failure, SetupError) else " (--verbose shows more)"
+        return _fail(options.without_secrets(first_line(failure)) + hint, 1)
+    return 0
+
+
+def _run(options: Options) -> None:
+    load = partial(
+        importlib.import_module, ".predict" if options.command == "predict" else ".fit", __package__
+    )
+    with spark_session(options, meanwhile=load) as spark:
+        print(load().run(spark, options), flush=True)
+
+
+@contextmanager
+def _terminated_as_interrupted() -> Iterator[None]:
+    """Schedulers stop a job with SIGTERM, which would otherwise skip the clean-up."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"kmeans-spark: error: {message}", file=sys.stderr)
+    return status

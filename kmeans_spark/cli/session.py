@@ -1,0 +1,152 @@
+"""The SparkSession of one command: the caller's, the submitter's, or one that we start."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kmeans_spark.cli.java import java_problem
+from kmeans_spark.cli.options import Options, is_secret
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_LOOPBACK = "127.0.0.1"
+_MIB = 1 << 20
+_SMALL_BYTES = 4 * _MIB
+_INSTALL_SPARK = (
+    "Spark is not installed: run pip install 'pyspark>=3.5' (or install this package with its [spark] "
+    "extra), or start the job with your cluster's spark-submit"
+)
+
+
+class SetupError(Exception):
+    """Spark cannot start on this machine. The message is one line."""
+
+
+def is_submitted() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+@contextmanager
+def spark_session(options: Options, meanwhile: Callable[[], object]) -> Iterator[SparkSession]:
+    """`meanwhile` is work to get done while the JVM starts."""
+    try:
+        from pyspark import SparkConf, SparkContext
+        from pyspark.sql import SparkSession
+    except ModuleNotFoundError as failure:
+        if failure.name not in ("pyspark", "py4j"):
+            raise
+        raise SetupError(_INSTALL_SPARK) from None
+
+    active = SparkSession.getActiveSession()
+    if active is not None:
+        yield active
+        return
+    if not options.verbose:
+        warnings.filterwarnings("ignore", module="pyspark")
+    with ThreadPoolExecutor(1) as background:
+        launched = background.submit(_gateway, options)
+        meanwhile()
+    gateway = launched.result()
+    conf = SparkConf(_jvm=gateway.jvm).setAll(list(options.conf))
+    for name, value in _defaults(conf.get("spark.master") or "local[*]", options, gateway.jvm).items():
+        conf.setIfMissing(name, value)
+    try:
+        context = SparkContext(conf=conf, gateway=gateway)
+    except Exception as failure:
+        raise SetupError(f"Spark did not start: {first_line(failure)}") from failure
+    try:
+        yield SparkSession(context)
+    finally:
+        with suppress(Exception):  # the JVM may be what failed
+            context.stop()
+
+
+def first_line(failure: BaseException) -> str:
+    """The gist of a failure, from either side of py4j."""
+    lines = [line for line in str(failure).splitlines() if line.strip()]
+    if len(lines) > 1 and lines[0].startswith("An error occurred while calling"):
+        return lines[1].removeprefix(": ")
+    return lines[0] if lines else type(failure).__name__
+
+
+def _defaults(master: str, options: Options, jvm: Any) -> dict[str, str]:
+    settings = {
+        "spark.app.name": f"kmeans-spark {options.command}",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "INFO" if options.verbose else "OFF",
+    }
+    if sys.platform != "win32" and master != "yarn":  # YARN's folder names are too long for a socket
+        settings["spark.python.unix.domain.socket.enabled"] = "true"
+    if options.input.startswith("table:") and _has_metastore(jvm):
+        settings["spark.sql.catalogImplementation"] = "hive"
+    if master.startswith("local"):
+        settings |= {
+            "spark.driver.host": _LOOPBACK,
+            "spark.driver.bindAddress": _LOOPBACK,
+            "spark.ui.enabled": "false",
+        }
+    return settings
+
+
+def _has_metastore(jvm: Any) -> bool:
+    """Turning Hive on where there is none would leave an empty metastore in the working folder."""
+    loader = jvm.java.lang.Thread.currentThread().getContextClassLoader()
+    return loader.getResource("hive-site.xml") is not None or Path("metastore_db").is_dir()
+
+
+def _gateway(options: Options) -> Any:
+    from pyspark import SparkConf
+    from pyspark.java_gateway import launch_gateway
+
+    launch: Callable[..., Any] = launch_gateway
+    if is_submitted():
+        return launch()
+    master = options.master or "local[*]"
+    if master.startswith("local"):
+        os.environ["SPARK_LOCAL_IP"] = _LOOPBACK
+        os.environ["PYSPARK_PYTHON"] = sys.executable
+    # Spark's scripts look for their home with this interpreter, and executors need the driver's version.
+    os.environ["PYSPARK_DRIVER_PYTHON"] = sys.executable
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    conf = SparkConf(loadDefaults=False).setMaster(master)
+    conf.set("spark.driver.memory", os.environ.get("SPARK_DRIVER_MEMORY") or f"{driver_heap_mib()}m")
+    if master.startswith("local") and _is_small(options):
+        # The optimising compiler would spend longer on Spark's own start-up than the whole job takes.
+        conf.set("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+    # These go on the JVM's command line, which every user can read. The rest follow once it runs.
+    conf.setAll([(name, value) for name, value in options.conf if not is_secret(name)])
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        chatter = sys.__stderr__ if options.verbose else log
+        try:
+            return launch(conf, popen_kwargs={"stdout": chatter, "stderr": chatter})
+        except Exception as failure:
+            log.seek(0)
+            said = [line.strip() for line in log if line.strip() and not line.startswith(("\t", "WARNING"))]
+            reason = java_problem() or f"Spark did not start: {' '.join(said[:2]) or first_line(failure)}"
+            raise SetupError(reason) from failure
+
+
+def _is_small(options: Options) -> bool:
+    source = Path(options.input)
+    with suppress(OSError):
+        return options.command == "demo" or (source.is_file() and source.stat().st_size < _SMALL_BYTES)
+    return False
+
+
+def driver_heap_mib() -> int:
+    """A quarter of the memory: the points live outside the JVM, in files that Python workers map."""
+    limits = []
+    with suppress(AttributeError, ValueError):
+        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    with suppress(OSError, ValueError):  # a container's own limit, or "max"
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(max(min(limits, default=0) // 4 // _MIB, 1024), 31 * 1024)

@@ -1,0 +1,71 @@
+"""The content of summary.json. docs/cli.md describes each key."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from kmeans_spark.features.choice import ColumnChoice
+from kmeans_spark.features.drift import Drift, Population, training_gaps
+from kmeans_spark.model import KMeansModel
+from kmeans_spark.storage.reading import Table
+
+
+def fit_summary(
+    model: KMeansModel, table: Table, choice: ColumnChoice, descriptions: Sequence[str]
+) -> dict[str, Any]:
+    fitted = model.summary
+    summary = _shared(model, table, choice, training_rows(model)) | {
+        "unplaced_rows": fitted.unplaced_rows,
+        "iterations": fitted.numIter,
+        "converged": fitted.converged,
+        "threshold": fitted.history[-1].threshold if fitted.history else model.getTol(),
+        "seed": model.getSeed(),
+        "descriptions": descriptions,
+        "centroids": model.clusterCenters(),
+        "history": list(map(asdict, fitted.history)),
+        "runs": list(map(asdict, fitted.runs)),
+        "scores": asdict(fitted.scores),
+    }
+    if chosen := fitted.clustering.choice:
+        summary |= {
+            "k_scores": list(map(asdict, chosen.k_scores)),
+            "k_reason": chosen.reason,
+            "has_structure": chosen.has_structure,
+        }
+    if fitted.match:
+        summary["match"] = asdict(fitted.match)
+    return summary
+
+
+def predict_summary(model: KMeansModel, table: Table, choice: ColumnChoice, drift: Drift) -> dict[str, Any]:
+    unplaced = drift.current.rows - sum(drift.current.sizes)
+    return _shared(model, table, choice, drift.current) | {"unplaced_rows": unplaced} | drift.summary()
+
+
+def training_rows(model: KMeansModel) -> Population:
+    seen = model.training
+    return Population(seen.rows, seen.sizes, seen.cost, seen.weight, training_gaps(model.preparation))
+
+
+def _shared(model: KMeansModel, table: Table, choice: ColumnChoice, rows: Population) -> dict[str, Any]:
+    preparation = model.preparation
+    shares = dict.fromkeys(preparation.columns, 0.0)
+    for column, share in zip(preparation.feature_columns, preparation.variance_shares.tolist(), strict=True):
+        shares[column] += share
+    return {
+        "k": len(model.centroids),
+        "rows": rows.rows,
+        "sizes": rows.sizes,
+        "cost": rows.cost,
+        "distance": preparation.geometry.name,
+        "scale": preparation.scale_method,
+        "read_as": table.description,
+        "features": preparation.names,
+        "columns": {
+            "used": shares,
+            "left_out": dict(choice.left_out),
+            "missing_cells": {name: count for name, count in rows.missing.items() if count},
+            "id": choice.id_column,
+            "weight": choice.weight_column,
+        },
+    }
