@@ -1,5 +1,4 @@
 # A standalone Spark cluster and a job that runs on it: docker compose run --rm --build submit
-name: kmeans-spark
 
 x-spark: &spark
   build:
