@@ -1,0 +1,78 @@
+"""What every figure shares: colours, type, and the way that text and numbers reach Plotly."""
+
+import base64
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_spark.core.arrays import Floats
+
+Spec: TypeAlias = dict[str, Any]
+
+# Okabe and Ito's colours less yellow and black, then three of Paul Tol's. Both suit colour-blind readers.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933", "#882255")
+# Circle, square, diamond, triangle, cross. With nine colours, 45 clusters pass before a look repeats.
+SYMBOLS = np.array([0, 1, 2, 5, 3], np.uint8)
+GLYPHS = "●■◆▲✚"
+BELOW, ABOVE = "#4393c3", "#e08214"
+INK, MUTED, GRID = "#1c2430", "#5b6675", "#e8ebef"
+FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
+
+# Plotly reads tags and entities in text, %{...} in templates and, in notebooks, $...$ as TeX.
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": "&#36;", "%": "&#37;"})
+
+
+def literal(text: str) -> str:
+    """Text that Plotly shows as it is."""
+    return text.translate(_ENTITIES)
+
+
+def colour_of(cluster: int) -> str:
+    return COLOURS[cluster % len(COLOURS)]
+
+
+def glyph_of(cluster: int) -> str:
+    return GLYPHS[cluster % len(GLYPHS)]
+
+
+def packed(values: NDArray[Any]) -> Spec:
+    """Whole numbers under 256, in Plotly's compact form."""
+    return {"dtype": "u1", "bdata": base64.b64encode(values.astype(np.uint8).tobytes()).decode()}
+
+
+def rounded(values: Floats, span: float) -> list[Any]:
+    """Short numbers that are still exact to a ten-thousandth of `span`."""
+    decimals = 4 - math.floor(math.log10(span)) if span > 0 else 4
+    return list((np.round(values, min(decimals, 300)) + 0.0).tolist())
+
+
+def axis(title: str = "", **more: Any) -> Spec:
+    return {
+        "title": {"text": title, "font": {"size": 12, "color": MUTED}, "standoff": 8},
+        "tickfont": {"size": 11, "color": MUTED},
+        "gridcolor": GRID,
+        "zeroline": False,
+        "automargin": True,
+        "exponentformat": "SI",
+    } | more
+
+
+def whole_ticks(least: int, most: int) -> Spec:
+    """Axis settings for counts, which have no halves."""
+    return {"range": [least - 0.5, most + 0.5]} | ({"dtick": 1} if most - least < 12 else {})
+
+
+def figure(traces: list[Spec], height: int, **layout: Any) -> Spec:
+    defaults = {
+        "height": height,
+        "font": {"family": FONT, "size": 12, "color": INK},
+        "margin": {"l": 56, "r": 12, "t": 10, "b": 40},
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "showlegend": False,
+        "hovermode": "closest",
+        "hoverlabel": {"bgcolor": "white", "bordercolor": MUTED, "font": {"color": INK}, "align": "left"},
+    }
+    return {"data": traces, "layout": defaults | layout}

@@ -1,0 +1,54 @@
+"""What the report needs to know about the features."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from kmeans_spark.core.arrays import Floats, Mask
+from kmeans_spark.features.preparation import Preparation
+
+
+@dataclass(frozen=True)
+class Features:
+    """One entry a feature."""
+
+    names: tuple[str, ...]
+    columns: tuple[str, ...]  # the input column that each came from
+    one_hot: Mask
+    in_array: Mask  # elements of an array or vector, which share one unit
+    logged: Mask
+    yes_no: Mask  # takes two values that read as no and yes
+    least: Floats  # the value for no, where there is one
+    most: Floats
+    variance_shares: Floats
+    to_input_units: Callable[[Floats], Floats]
+    has_units: bool = True
+
+
+def features_for(preparation: Preparation) -> Features:
+    encoding, statistics = preparation.encoding, preparation.statistics
+    kinds = encoding.of_features([column.kind for column in encoding.columns])
+    # Cosine distance forgets the length of a row, and with it the input's units.
+    has_units = not preparation.geometry.on_sphere
+    logged = encoding.of_features([column.logged for column in encoding.columns]) & has_units
+    yes_no = reads_as_yes_no(statistics.two_valued, statistics.least, statistics.most)
+    return Features(
+        names=preparation.names,
+        columns=preparation.feature_columns,
+        one_hot=kinds == "category",
+        in_array=kinds == "array",
+        logged=logged,
+        yes_no=yes_no & ~logged & has_units,
+        least=statistics.least,
+        most=statistics.most,
+        variance_shares=preparation.variance_shares,
+        to_input_units=preparation.to_input_units if has_units else np.asarray,
+        has_units=has_units,
+    )
+
+
+def reads_as_yes_no(two_valued: Mask, least: Floats, most: Floats) -> Mask:
+    """The usual codings are 0 and 1, −1 and 1, and 1 and 2. Two years or two prices are not answers."""
+    codings = [(least == no) & (most == yes) for no, yes in ((0, 1), (-1, 1), (1, 2))]
+    return np.asarray(two_valued & np.logical_or.reduce(codings))

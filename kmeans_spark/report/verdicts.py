@@ -1,0 +1,77 @@
+"""Can the result be trusted? The short answers at the top of the page."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kmeans_spark.core.result import Clustering, Scores
+from kmeans_spark.report.findings import Findings
+from kmeans_spark.report.wording import counted, number, percent
+
+# The bands that are customary for the mean silhouette.
+_SEPARATION = ((0.7, "Strong"), (0.5, "Clear"), (0.25, "Weak"), (-1.0, "Overlapping"))
+_SAME_COST = 1e-4
+
+
+@dataclass(frozen=True)
+class Verdict:
+    topic: str
+    answer: str
+    detail: str
+    mood: Literal["good", "caution", "plain"]
+
+
+def verdicts(findings: Findings) -> list[Verdict]:
+    clustering = findings.clustering
+    return [
+        _separation(findings.scores),
+        _convergence(clustering),
+        _starts(clustering),
+        _choice(clustering),
+        _notices(findings.notices),
+    ]
+
+
+def _separation(scores: Scores) -> Verdict:
+    if scores.silhouette is None:
+        return Verdict("Separation", "Not defined", "too few clusters or rows to score", "plain")
+    word = next((word for least, word in _SEPARATION if scores.silhouette > least), _SEPARATION[-1][1])
+    detail = f"silhouette {scores.silhouette:.2f}, where 1 is best"
+    return Verdict("Separation", word, detail, "good" if scores.silhouette > 0.5 else "caution")
+
+
+def _convergence(clustering: Clustering) -> Verdict:
+    detail = f"{counted(len(clustering.history), 'iteration')}, cost {number(clustering.cost)}"
+    if clustering.converged:
+        return Verdict("Convergence", "Converged", detail, "good")
+    return Verdict("Convergence", "Stopped early", detail, "caution")
+
+
+def _starts(clustering: Clustering) -> Verdict:
+    costs = [run.cost for run in clustering.runs]
+    if len(costs) == 1:
+        steps = max((shot.step for shot in clustering.trail if shot.phase == "search"), default=0)
+        detail = f"improved in {counted(steps, 'search step')}" if steps else "no other run to compare with"
+        return Verdict("Runs", "One run", detail, "plain")
+    best = min(costs)
+    agreeing = sum(cost <= best * (1 + _SAME_COST) for cost in costs)
+    answer = f"{agreeing:,} of {len(costs):,} at least cost"
+    if agreeing == len(costs):
+        return Verdict("Runs", answer, "every start did as well", "good")
+    detail = f"the worst cost {percent(max(costs) / best - 1)} more" if best else "the best cost nothing"
+    return Verdict("Runs", answer, detail, "good" if agreeing > 1 else "caution")
+
+
+def _choice(clustering: Clustering) -> Verdict:
+    k, choice = len(clustering.centroids), clustering.choice
+    if choice is None:
+        return Verdict("Number of clusters", f"k = {k:,}", "no other k was tried", "plain")
+    tried = f"chosen from {choice.k_scores[0].k} to {choice.k_scores[-1].k}"
+    if choice.has_structure:
+        return Verdict("Number of clusters", f"k = {k:,}", tried, "good")
+    return Verdict("Number of clusters", "No clear structure", f"k = {k:,} was {tried}", "caution")
+
+
+def _notices(notices: tuple[str, ...]) -> Verdict:
+    if notices:
+        return Verdict("Notices", counted(len(notices), "notice"), "see below the map", "caution")
+    return Verdict("Notices", "None", "nothing was flagged", "good")

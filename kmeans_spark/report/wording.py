@@ -1,0 +1,56 @@
+"""Numbers and names, as short text for people."""
+
+import math
+import unicodedata
+from itertools import accumulate
+
+import numpy as np
+
+from kmeans_spark.core.arrays import Floats
+
+NAME_LENGTH = 60
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    """At least `digits` significant digits, with no exponent in the everyday range."""
+    if value is None or not math.isfinite(value):
+        return "–"
+    if 10 ** (digits - 1) <= abs(value) < 1e13:
+        # Years read badly with a comma.
+        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def telling_digits(values: Floats) -> int:
+    """Enough significant digits to tell values apart that are close together, as latitudes are."""
+    finite = values[np.isfinite(values)]
+    span = np.ptp(finite) if len(finite) else 0
+    return int(np.clip(3 + np.log10(np.abs(finite).max() / span), 4, 10)) if span else 4
+
+
+def percent(share: float) -> str:
+    """Only nothing is 0%, and only everything is 100%."""
+    if 0 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 - 1e-9 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def clipped(text: str, length: int = NAME_LENGTH) -> str:
+    """One line of at most `length` columns. The middle goes, since long names often differ at the end."""
+    if len(text) > length or (not text.isascii() and _columns(text) > length):
+        tail = _leading(text[: -length - 1 : -1], length // 3)[::-1]
+        text = _leading(text, length - _columns(tail) - 1) + "…" + tail
+    # Descriptions reach terminals too, where control characters are commands.
+    return "".join(" " if unicodedata.category(char) == "Cc" else char for char in text)
+
+
+def _columns(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)
+
+
+def _leading(text: str, columns: int) -> str:
+    return text[: sum(used <= columns for used in accumulate(map(_columns, text[:columns])))]

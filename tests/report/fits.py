@@ -1,0 +1,72 @@
+"""Findings from real fits on arrays, with no Spark."""
+
+import csv
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from kmeans_spark.core.census import take_census
+from kmeans_spark.core.fitting import fit
+from kmeans_spark.core.options import Options
+from kmeans_spark.core.points import PointsInMemory
+from kmeans_spark.core.scores import score
+from kmeans_spark.report.contrast import contrast_of
+from kmeans_spark.report.features import Features, reads_as_yes_no
+from kmeans_spark.report.findings import Findings
+from kmeans_spark.report.projection import moments
+from kmeans_spark.report.shown import shown_of
+
+
+def blobs(rows, width, k, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.normal(0, 5, (k, width))[np.arange(rows) % k] + rng.normal(size=(rows, width))
+
+
+def features_of(points, names=None, columns=None, **changes):
+    width = points.shape[1]
+    names = tuple(names or (f"x{at}" for at in range(width)))
+    least = most = np.zeros(width)
+    never = two_valued = np.zeros(width, bool)
+    if isinstance(points, np.ndarray):
+        least, most = points.min(axis=0), points.max(axis=0)
+        two_valued = ((points == least) | (points == most)).all(axis=0) & (least < most)
+    variances = moments(points, np.ones(points.shape[0]))[1]
+    features = Features(
+        names=names,
+        columns=tuple(columns or names),
+        one_hot=never,
+        in_array=never,
+        logged=never,
+        yes_no=reads_as_yes_no(two_valued, least, most),
+        least=least,
+        most=most,
+        variance_shares=variances / (variances.sum() or 1),
+        to_input_units=lambda values: values,
+    )
+    return replace(features, **changes)
+
+
+def findings_of(points, k, *, row_names=None, features=None, overlap=None, details=None, **options):
+    options = Options(k if isinstance(k, range) else range(k, k + 1), **options)
+    source = PointsInMemory.of(points)
+    clustering = fit(source, take_census(source), options)
+    features = features or features_of(points)
+    names = row_names or [f"row {at + 1}" for at in range(points.shape[0])]
+    return Findings(
+        clustering,
+        score([clustering], options.geometry)[0],
+        features,
+        contrast_of(clustering.means, clustering.weights, clustering.sample, features),
+        shown_of(points, names, clustering.centroids, options.geometry, overlap, complete=True),
+        points.shape[0],
+        **details or {},
+    )
+
+
+def sports(**options):
+    with (Path(__file__).parents[2] / "data" / "sports.csv").open() as file:
+        header, *rows = csv.reader(file)
+    points = np.array([row[1:] for row in rows], float)
+    names = [row[0] for row in rows]
+    return findings_of(points, 3, row_names=names, features=features_of(points, header[1:]), **options)
