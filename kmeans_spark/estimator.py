@@ -63,8 +63,8 @@ class KMeans(Estimator[KMeansModel], KMeansParams, MLReadable["KMeans"], MLWrita
             features=feature_options(self),
             weight=self.getWeightCol() or None,
             initial_centroids=initial,
-            start=start and Earlier(start.preparation, start.centroids),
-            match=match and Earlier(match.preparation, match.centroids),
+            start=Earlier(start.preparation, start.centroids) if start else None,
+            match=Earlier(match.preparation, match.centroids) if match else None,
         )
         if earlier := start or match:
             self._refuse_other_distance(earlier)

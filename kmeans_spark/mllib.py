@@ -57,7 +57,6 @@ def from_mllib(model: KMeansModel) -> Contents:
     centroids = geometry.place(np.array(model.clusterCenters(), np.float64))[0]
     k, width = centroids.shape
     encoding = Encoding((Column(model.getFeaturesCol(), "array", width),), missing=None)
-    zeros = np.zeros(width)
-    statistics = FeatureStatistics(0, zeros.astype(np.int64), zeros, zeros, zeros, zeros, zeros.astype(bool))
+    statistics = FeatureStatistics.blank(0, np.zeros(width, np.int64))
     preparation = Preparation(encoding, Scaling.choose("none", encoding, statistics), geometry, statistics)
     return Contents(centroids, preparation, Training(0, (0,) * k, 0.0, 0.0))

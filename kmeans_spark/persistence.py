@@ -17,7 +17,7 @@ from kmeans_spark.model_format import FORMAT_VERSION, Contents, from_lines, to_l
 from kmeans_spark.params import KMeansParams
 from kmeans_spark.storage.filesystem import Files
 
-Saved = TypeVar("Saved", bound=KMeansParams)
+Saved = TypeVar("Saved", bound=Any)  # the Estimator or the Model
 
 
 class Writer(MLWriter):

@@ -1,7 +1,7 @@
 """Names for the arrays that the mathematics passes around."""
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,14 @@ Hashes: TypeAlias = NDArray[np.uint64]
 Mask: TypeAlias = NDArray[np.bool_]
 Dense: TypeAlias = NDArray[Any]  # (n, d), C-ordered, float32 or float64
 Rows: TypeAlias = Any  # Dense, or a scipy.sparse.csr_array of float64 with sorted indices
+
+# In kernels, widening every index to one type means that each kernel is compiled once.
+index = cast(Callable[[Any], int], np.int64)
+
+
+def for_kernel(array: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
+    """Contiguous and writable, copied only if need be. Numba would compile afresh for any other kind."""
+    return np.require(array, dtype, ["C", "W"])
 
 
 def is_dense(rows: Rows) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_spark.core.arrays import Floats, Hashes, Ints, is_dense
+from kmeans_spark.core.arrays import Floats, Hashes, Ints, for_kernel, is_dense
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.compiled import kernel
 from kmeans_spark.core.exact import sum_by_group
@@ -41,7 +41,7 @@ def identities(block: Block) -> Hashes:
     """Equal for rows of equal values and weight. A weight of 1 is as no weight."""
     if block.weights is None:
         return value_hashes(block)
-    weighted = salted(value_hashes(block), np.require(block.weights, requirements="CW").view(np.uint64))
+    weighted = salted(value_hashes(block), for_kernel(block.weights).view(np.uint64))
     return np.where(block.weights == 1, value_hashes(block), weighted)
 
 
@@ -79,7 +79,7 @@ class _Sketch:
         table = (
             np.zeros((_SKETCH_DEPTH, _SKETCH_MASK + 1), np.int64) if self.table is None else self.table.copy()
         )
-        _count_cells(np.require(self.loose, requirements="W"), table)
+        _count_cells(for_kernel(self.loose), table)
         return table
 
     def __add__(self, other: "_Sketch") -> "_Sketch":

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kmeans_spark.core.arrays import Dense, Floats, Ints
+from kmeans_spark.core.arrays import Dense, Floats, Ints, Labels, for_kernel, index
 from kmeans_spark.core.compiled import kernel
 from kmeans_spark.core.simd import fused_multiply_add
 
@@ -105,10 +105,10 @@ def of_counts(counts: Ints) -> ExactSums:
 
 
 def sum_by_group(
-    values: Dense, groups: Ints, weights: Floats | None = None, picks: Ints | None = None
+    values: Dense, groups: Ints | Labels, weights: Floats | None = None, picks: Ints | None = None
 ) -> ExactSums:
     """Add weights[i] · values[picks[i]] to group groups[i]. `values` is (n, width) and finite."""
-    values = np.require(values, requirements="CW")
+    values = for_kernel(values)
     picks = np.arange(len(values)) if picks is None else picks
     if len(picks) > _MOST_TERMS:
         parts = [slice(start, start + _MOST_TERMS) for start in range(0, len(picks), _MOST_TERMS)]
@@ -142,7 +142,7 @@ def _units(lowest: int, count: int) -> Floats:
     return np.ldexp(1.0, np.arange(lowest, lowest + count) * _BITS + _OFFSET)
 
 
-def _compact(groups: Ints) -> tuple[Ints, Ints]:
+def _compact(groups: Ints | Labels) -> tuple[Ints, Ints]:
     """The groups that occur, and each entry's place among them."""
     end = int(groups.max(initial=0)) + 1
     if end > 16 * len(groups):
@@ -220,7 +220,7 @@ def _to_pair(limbs: Ints, slot: int, column: int, units: Floats) -> tuple[float,
 @kernel
 def _to_pairs(groups: Ints, limbs: Ints, units: Floats, pairs: Floats) -> None:
     for slot in range(len(groups)):
-        pairs[groups[slot], 0], pairs[groups[slot], 1] = _to_pair(limbs, slot, np.int64(0), units)
+        pairs[groups[slot], 0], pairs[groups[slot], 1] = _to_pair(limbs, slot, index(0), units)
 
 
 @kernel

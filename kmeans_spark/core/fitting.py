@@ -51,12 +51,15 @@ def fit(
     progress: ProgressListener = lambda _: None,
 ) -> Clustering:
     numbering = numbering or (by_size if start is None else as_given)
-    keeper = Keeper(checkpoints, census, options, start) if checkpoints else None
+    keeper = None if checkpoints is None else Keeper(checkpoints, census, options, start)
     progress(Progress("sampling"))
     sample = first_sample(points, census, options, seeding=start is None)
 
+    notices = []
     if keeper and (groups := keeper.load()):
-        progress(Progress("resuming", max(len(run.history) for runs in groups for run in runs)))
+        done = max(len(run.history) for runs in groups for run in runs)
+        notices.append(f"Resumed from the checkpoint of an earlier run, after iteration {done}.")
+        progress(Progress("resuming", done))
         resume(points, [run for runs in groups for run in runs], options.geometry)
     elif start is None:
         progress(Progress("searching" if options.init == "auto" else "seeding"))
@@ -75,7 +78,7 @@ def fit(
     progress(Progress("measuring"))
     clusterings = _measure(points, groups, options, numbering, sample)
     if len(options.ks) == 1:
-        return _with_notices(clusterings[0], options)
+        return _with_notices(clusterings[0], options, notices)
 
     for at in range(1, len(clusterings)):
         if clusterings[at].cost > clusterings[at - 1].cost:
@@ -85,7 +88,7 @@ def fit(
         list({len(found.sizes): found for found in clusterings}.values()), options.geometry, options.seed
     )
     chosen = next(found for found in reversed(clusterings) if len(found.sizes) == choice.k_scores[best].k)
-    return _with_notices(replace(chosen, choice=choice), options)
+    return _with_notices(replace(chosen, choice=choice), options, notices)
 
 
 def _grown(points: Points, smaller: Clustering, options: Options, numbering: Numbering) -> Clustering | None:
@@ -157,8 +160,8 @@ def _clustering(
     )
 
 
-def _with_notices(clustering: Clustering, options: Options) -> Clustering:
-    notices, k = [], len(clustering.sizes)
+def _with_notices(clustering: Clustering, options: Options, earlier: Sequence[str]) -> Clustering:
+    notices, k = list(earlier), len(clustering.sizes)
     if k < options.ks[0]:
         rows = (
             "1 distinct row, so there is 1 cluster"

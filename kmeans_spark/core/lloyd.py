@@ -107,7 +107,7 @@ def _iterate(points: Points, run: Descent, options: Options, started: float) -> 
     if len(unfilled := empty[len(fillers) :]):  # every point sits on a centroid
         run.centroids = np.delete(after, unfilled, axis=0)
         run.trail.keep_clusters(np.delete(np.arange(len(after)), unfilled))
-        run.step, run.totals = {}, {}
+        run.step, run.totals = None, {}
 
 
 def _fillers(points: Points, centroids: Floats, count: int, geometry: Geometry) -> Floats:

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from kmeans_spark.core import sparse
-from kmeans_spark.core.arrays import Dense, Floats, Ints, Labels, Rows, Singles, is_dense
+from kmeans_spark.core.arrays import Dense, Floats, Ints, Labels, Rows, Singles, for_kernel, index, is_dense
 from kmeans_spark.core.compiled import kernel
 from kmeans_spark.core.screen import Bounds, relabel, room_for_moves, squared_distance
 from kmeans_spark.core.simd import LANES
@@ -18,7 +18,7 @@ class Centroids:
     """Centroids, ready to meet many blocks of dense or sparse points."""
 
     def __init__(self, values: Floats) -> None:
-        self.values = np.require(values, np.float64, "CW")
+        self.values = for_kernel(values, np.float64)
         self.shape: tuple[int, int] = values.shape[:2]
 
     @cached_property
@@ -30,7 +30,7 @@ class Centroids:
 
     def nearest_with_margins(self, rows: Dense) -> tuple[Labels, Singles]:
         """Also a rough lead of each point's nearest centroid over its second nearest."""
-        rows = np.require(rows, requirements="CW")
+        rows = for_kernel(rows)
         labels, margins = np.zeros(len(rows), np.int32), np.empty(len(rows) + LANES, np.float32)
         if len(rows):
             frame = frame_for(rows)
@@ -48,7 +48,7 @@ class Centroids:
         """From each row, or each picked row, to the centroid of its label."""
         picks = np.arange(rows.shape[0]) if picks is None else picks
         if is_dense(rows):
-            return _squared_distances(np.require(rows, requirements="CW"), picks, self.values, labels)
+            return _squared_distances(for_kernel(rows), picks, self.values, labels)
         return sparse.squared_distances(rows, picks, self._table, labels)
 
     def all_squared_distances(self, rows: Rows) -> Floats:
@@ -71,5 +71,5 @@ def squared_gaps(left: Floats, right: Floats) -> Floats:
 def _squared_distances(rows: Dense, picks: Ints, centroids: Floats, labels: Labels) -> Floats:
     distances = np.empty(len(picks))
     for at in range(len(picks)):
-        distances[at] = squared_distance(rows, picks[at], centroids, np.int64(labels[at]))
+        distances[at] = squared_distance(rows, picks[at], centroids, index(labels[at]))
     return distances

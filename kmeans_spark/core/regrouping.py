@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmeans_spark.core.arrays import Floats, Ints
+from kmeans_spark.core.arrays import Floats, Ints, index
 from kmeans_spark.core.compiled import kernel
 from kmeans_spark.core.screen import squared_distance
 from kmeans_spark.core.settling import Problem, State
@@ -29,7 +29,7 @@ def split_clusters(problem: Problem, state: State, pivots: Ints, rounds: int) ->
             for column in range(width):
                 sums[half, column] = 0.0
         for row in range(len(rows)):
-            half = 2 * np.int64(labels[row])
+            half = 2 * index(labels[row])
             half += squared_distance(rows, row, halves, half + 1) < squared_distance(rows, row, halves, half)
             masses[half] += weights[row]
             for column in range(width):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_spark.core.arrays import Floats, Hashes, Ints, Rows, is_dense, stack
+from kmeans_spark.core.arrays import Floats, Hashes, Ints, Mask, Rows, for_kernel, is_dense, stack
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.census import Census, identities, value_hashes
 from kmeans_spark.core.hashing import salted
@@ -47,7 +47,10 @@ def draw(
     rows = found.rows[order]
     if census.sparse and is_dense(rows):
         rows = stack([rows, _no_sparse_rows(census.width)])
-    return Sample(rows, np.bincount(slots, copies * found.weights), np.bincount(slots, copies), complete)
+    weights, copies = (
+        np.bincount(slots, each).astype(np.float64) for each in (copies * found.weights, copies)
+    )
+    return Sample(rows, weights, copies, complete)
 
 
 def thinned(sample: Sample, size: int) -> Sample:
@@ -91,9 +94,8 @@ class _Shortlist:
         return _Shortlist(self.keys[kept], self.priorities[kept], self.copies[kept], size)
 
     def __add__(self, other: "_Shortlist") -> "_Shortlist":
-        pairs = (self.keys, other.keys), (self.priorities, other.priorities), (self.copies, other.copies)
-        keys, priorities, copies = map(np.concatenate, pairs)
-        return _Shortlist.of(keys, priorities, copies, self.size)
+        keys, priorities = np.append(self.keys, other.keys), np.append(self.priorities, other.priorities)
+        return _Shortlist.of(keys, priorities, np.append(self.copies, other.copies), self.size)
 
 
 def _shortlist(keys: Hashes, priorities: Floats, floor: float, size: int) -> _Shortlist:
@@ -106,7 +108,7 @@ def _shortlist(keys: Hashes, priorities: Floats, floor: float, size: int) -> _Sh
 
 
 def _uniform(keys: Hashes, salt: Hashes) -> Floats:
-    return ((salted(np.require(keys, requirements="W"), salt.copy()) >> np.uint64(11)) + 1.0) * 2.0**-53
+    return ((salted(for_kernel(keys), salt.copy()) >> np.uint64(11)) + 1.0) * 2.0**-53
 
 
 @dataclass(frozen=True)
@@ -162,7 +164,7 @@ class _Finds:
         )
 
 
-def _picked(found: _Found, picks: Ints) -> _Found:
+def _picked(found: _Found, picks: Ints | Mask) -> _Found:
     return _Found(found.keys[picks], found.values[picks], found.weights[picks], found.rows[picks])
 
 

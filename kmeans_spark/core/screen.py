@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_spark.core import simd
-from kmeans_spark.core.arrays import Dense, Floats, Labels, Singles
+from kmeans_spark.core.arrays import Dense, Floats, Labels, Singles, index
 from kmeans_spark.core.compiled import kernel
 from kmeans_spark.core.simd import GROUP, LANES
 from kmeans_spark.core.tiles import FAR_CENTROID_SCORE, Tiles
@@ -157,7 +157,7 @@ def relabel(
                     for slot in range(live):
                         if not scores[slot, lane] * shrink > found[2, lane]:
                             distance = squared_distance(
-                                rows, np.int64(order[place]), centroids, candidates[slot]
+                                rows, index(order[place]), centroids, candidates[slot]
                             )
                             if distance < shortest:
                                 shortest, label = distance, candidates[slot]

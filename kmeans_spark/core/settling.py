@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_spark.core.arrays import Floats, Ints, Singles
+from kmeans_spark.core.arrays import Floats, Ints, Mask, Singles, index
 from kmeans_spark.core.compiled import kernel
 from kmeans_spark.core.screen import Bounds, Moves, relabel, squared_distance
 from kmeans_spark.core.tiles import Tiles, set_factors
@@ -64,8 +64,8 @@ def recount(problem: Problem, state: State, costs: Floats) -> float:
             state.sums[cluster, column] = 0.0
     total = 0.0
     for row in range(len(problem.rows)):
-        label = np.int64(state.bounds.labels[row])
-        _add(problem, state, row, label, np.int64(1))
+        label = index(state.bounds.labels[row])
+        _add(problem, state, row, label, index(1))
         costs[row] = problem.weights[row] * squared_distance(problem.rows, row, state.centroids, label)
         total += costs[row]
     return total
@@ -107,7 +107,7 @@ def _recentre(problem: Problem, state: State, cluster: int, scratch: Floats) -> 
         return 0.0
     for column in range(scratch.shape[1]):
         scratch[0, column] = state.sums[cluster, column] / divisor
-    return place(problem, state, cluster, scratch, np.int64(0))
+    return place(problem, state, cluster, scratch, index(0))
 
 
 @kernel
@@ -134,12 +134,12 @@ def settle(
         )
         before = cost
         for move in range(moved):
-            row, source = np.int64(moves.places[move]), np.int64(moves.sources[move])
-            target = np.int64(labels[row])
+            row, source = index(moves.places[move]), index(moves.sources[move])
+            target = index(labels[row])
             nearer = squared_distance(rows, row, state.centroids, target)
             cost += weights[row] * (nearer - squared_distance(rows, row, state.centroids, source))
-            _add(problem, state, row, source, np.int64(-1))
-            _add(problem, state, row, target, np.int64(1))
+            _add(problem, state, row, source, index(-1))
+            _add(problem, state, row, target, index(1))
             stale[source] = stale[target] = touched[source] = touched[target] = True
         for cluster in range(k):
             state.drifts[cluster] = 0.0
@@ -158,7 +158,7 @@ def settle(
 
 
 @kernel
-def _move_single_rows(problem: Problem, state: State, touched: Ints, scratch: Floats) -> tuple[float, int]:
+def _move_single_rows(problem: Problem, state: State, touched: Mask, scratch: Floats) -> tuple[float, int]:
     """Hartigan's method: move a row wherever that lowers the cost once both centroids have followed."""
     rows, weights, labels, masses = problem.rows, problem.weights, state.bounds.labels, state.masses
     k = len(masses)
@@ -174,7 +174,7 @@ def _move_single_rows(problem: Problem, state: State, touched: Ints, scratch: Fl
         if not live_count:
             break
         for row in range(len(rows)):
-            source, weight = np.int64(labels[row]), weights[row]
+            source, weight = index(labels[row]), weights[row]
             if state.sizes[source] == 1 or not masses[source] > weight:
                 continue
             relief = (
@@ -192,8 +192,8 @@ def _move_single_rows(problem: Problem, state: State, touched: Ints, scratch: Fl
             if target != source:
                 saved += weight * (relief - cheapest)
                 labels[row] = target
-                _add(problem, state, row, source, np.int64(-1))
-                _add(problem, state, row, target, np.int64(1))
+                _add(problem, state, row, source, index(-1))
+                _add(problem, state, row, target, index(1))
                 for cluster in (source, target):
                     _recentre(problem, state, cluster, scratch)
                     touched[cluster] = True

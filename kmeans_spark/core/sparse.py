@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_spark.core.arrays import Floats, Ints, Labels, Rows
+from kmeans_spark.core.arrays import Floats, Ints, Labels, Rows, index
 from kmeans_spark.core.compiled import kernel
 
 # Under this share of |x|², |x|² − 2x·c + |c|² has lost too many digits, and differences are summed instead.
@@ -97,7 +97,7 @@ def _nearest(rows: _Sparse, table: Table) -> Labels:
 def _squared_distances(rows: _Sparse, picks: Ints, table: Table, labels: Labels) -> Floats:
     distances = np.empty(len(picks))
     for at in range(len(picks)):
-        row, cluster, dot = picks[at], np.int64(labels[at]), 0.0
+        row, cluster, dot = picks[at], index(labels[at]), 0.0
         for entry in range(rows.starts[row], rows.starts[row + 1]):
             dot += rows.values[entry] * table.values[rows.columns[entry], cluster]
         norm = _squared_length(rows, row)

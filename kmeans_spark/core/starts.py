@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kmeans_spark.core.arrays import Floats, Ints, Rows, is_dense, to_dense
+from kmeans_spark.core.arrays import Floats, Ints, Rows, for_kernel, is_dense, to_dense
 from kmeans_spark.core.census import Census
 from kmeans_spark.core.lloyd import Descent
 from kmeans_spark.core.nearest import Centroids
@@ -135,7 +135,7 @@ class _View:
     @classmethod
     def of(cls, sample: Sample, options: Options) -> "_View":
         if is_dense(sample.rows):
-            return cls(sample, np.require(sample.rows, np.float64, "CW"), options)
+            return cls(sample, for_kernel(sample.rows, np.float64), options)
         rows = _sketched(sample.rows, _rng(options, 0, 0, 2))
         return cls(sample, options.geometry.place(rows)[0], options)
 

@@ -113,7 +113,7 @@ class StoredPoints:
         with suppress(Exception):
             if handles is not None and handles.is_cached:
                 handles.unpersist()
-            everywhere = self._context.parallelize([], self._context.defaultParallelism)
+            everywhere: RDD[Any] = self._context.parallelize([], self._context.defaultParallelism)
             everywhere.mapPartitions(partial(tasks.remove, store)).collect()
 
 

@@ -156,6 +156,8 @@ def _decode(column: Column, array: pa.Array) -> _Piece:
         return _Piece(_numbers(array)[:, None])
     if column.kind == "category":
         return _Piece(_one_hot(column, array), sparse=True)
+    if array.null_count == len(array):  # then it may have come without a type
+        return _Piece(np.full((len(array), column.width), np.nan))
     return _vectors(column, array) if pa.types.is_struct(array.type) else _Piece(_arrays(column, array))
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from kmeans_spark.core.arrays import Floats, Ints, Mask
 
 
@@ -16,3 +18,9 @@ class FeatureStatistics:
     least: Floats
     most: Floats
     two_valued: Mask
+
+    @classmethod
+    def blank(cls, rows: int, missing: Ints) -> "FeatureStatistics":
+        """Where there was nothing to measure."""
+        zeros = np.zeros(len(missing))
+        return cls(rows, missing, zeros, zeros, zeros, zeros, zeros.astype(bool))

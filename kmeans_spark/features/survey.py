@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kmeans_spark.core import exact, ranges
-from kmeans_spark.core.arrays import Floats, Ints, Mask, Rows, is_dense, to_dense
+from kmeans_spark.core.arrays import Floats, Ints, Mask, Rows, for_kernel, is_dense, to_dense
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.exact import ExactSums, sum_by_group
 from kmeans_spark.core.points import Points
@@ -56,7 +56,7 @@ def measure(raw: Points, counts: Counts, missing: str | None) -> FeatureStatisti
     width = len(counts.missing)
     first = raw.reduce(_Means(missing))
     if not first:
-        return FeatureStatistics(counts.rows, counts.missing, *np.zeros((4, width)), np.zeros(width, bool))
+        return FeatureStatistics.blank(counts.rows, counts.missing)
     divisors = first["weights"].as_divisors(width)
     mean = first["sums"].divided(width, divisors)[:, 0]
     least, most = (
@@ -95,7 +95,7 @@ class _Range:
     @classmethod
     def of(cls, rows: Rows) -> "_Range":
         if is_dense(rows):
-            return cls(*ranges.column_ranges(np.require(rows, requirements="CW")))
+            return cls(*ranges.column_ranges(for_kernel(rows)))
         ends = (to_dense(rows.nanmin(axis=0)).ravel(), to_dense(rows.nanmax(axis=0)).ravel())
         return cls(np.nan_to_num(ends[0], nan=np.inf), np.nan_to_num(ends[1], nan=-np.inf))
 
@@ -165,7 +165,7 @@ class _Spreads:
 def _count_between(rows: Rows, least: Floats, most: Floats) -> Ints:
     """For each feature, the values that are neither its least nor its greatest."""
     if is_dense(rows):
-        return ranges.count_between(np.require(rows, requirements="CW"), least.copy(), most.copy())
+        return ranges.count_between(for_kernel(rows), least.copy(), most.copy())
     inside = (least[rows.indices] < rows.data) & (rows.data < most[rows.indices])
     zeros = rows.shape[0] - np.bincount(rows.indices, minlength=rows.shape[1])
     counts: Ints = np.bincount(rows.indices[inside], minlength=rows.shape[1]) + zeros * (least < 0) * (

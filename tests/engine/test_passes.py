@@ -1,0 +1,144 @@
+import stat
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyspark import RDD
+
+from kmeans_spark import InputError, KMeans
+from kmeans_spark.engine import stored
+from kmeans_spark.engine.parquet_scan import plain_parquet_scan
+from tests import reference
+from tests.core.fits import cluster, fingerprint
+
+POINTS = reference.blobs(6000, 3, 4, spread=3)
+START = POINTS[:6].tolist()
+
+
+def fit(frame, progress=None):
+    return KMeans(initialCentroids=START, maxIter=4).fit_with(frame, progress=progress).summary.clustering
+
+
+EXPECTED = fingerprint(cluster(POINTS, start=START, max_iterations=4))
+
+
+@pytest.fixture(scope="module")
+def parquet(tmp_path_factory):
+    return reference.write_parquet(
+        POINTS, tmp_path_factory.mktemp("in") / "a b%20c", files=3, row_group_size=700
+    )
+
+
+def block_files(spark):
+    roots = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().diskBlockManager().localDirsString()
+    return [file for root in roots for file in Path(root).glob("kmeans-spark/*/*")]
+
+
+def test_each_iteration_broadcasts_the_centroids_and_reduces_by_key(spark, parquet, monkeypatch):
+    events, context = [], spark.sparkContext
+    broadcast, reduce_by_key = context.broadcast, RDD.reduceByKey
+    monkeypatch.setattr(stored, "FEW_TASKS", 0)
+    monkeypatch.setattr(context, "broadcast", lambda value: events.append("broadcast") or broadcast(value))
+    monkeypatch.setattr(RDD, "reduceByKey", lambda *given: events.append("reduce") or reduce_by_key(*given))
+    found = fit(spark.read.parquet(parquet), lambda step: events.append(step.phase))
+    assert events[events.index("iterating") :][:9] == ["iterating", "broadcast", "reduce"] * 3
+    assert fingerprint(found) == EXPECTED
+
+
+@pytest.mark.parametrize("partitions", [1, 7])
+def test_any_partitioning_gives_the_same_bits(spark, parquet, partitions):
+    assert fingerprint(fit(spark.read.parquet(parquet).repartition(partitions))) == EXPECTED
+
+
+def test_only_a_plain_choice_of_columns_is_read_by_arrow(spark, parquet):
+    frame = spark.read.parquet(parquet)
+    assert plain_parquet_scan(frame.selectExpr("features AS renamed")).columns == ("features",)
+    for other in (
+        frame.limit(5),
+        frame.where("features[0] > 0"),
+        frame.selectExpr("reverse(features)"),
+        spark.range(3),
+    ):
+        assert plain_parquet_scan(other) is None
+
+
+def test_files_that_lack_a_column_are_left_to_spark(spark, tmp_path):
+    pq.write_table(pa.table({"a": [0.0, 2.0], "b": [1.0, 3.0]}), tmp_path / "new.parquet")
+    pq.write_table(pa.table({"a": [4.0]}), tmp_path / "old.parquet")
+    model = KMeans(k=1, inputCols=["a", "b"]).fit(
+        spark.read.option("mergeSchema", True).parquet(str(tmp_path))
+    )
+    assert model.clusterCenters()[0].tolist() == [2, 2]
+
+
+def test_a_partition_column_is_a_feature_like_any_other(spark, tmp_path):
+    spark.createDataFrame([(1.0, 10), (3.0, 20)], "a double, b int").write.partitionBy("b").parquet(
+        f"{tmp_path}/t"
+    )
+    model = KMeans(k=1, inputCols=["a", "b"]).fit(spark.read.parquet(f"{tmp_path}/t"))
+    assert model.clusterCenters()[0].tolist() == [2, 15]
+
+
+def test_block_files_are_private_and_may_be_deleted_at_any_time(spark, parquet):
+    modes = set()
+
+    def delete(step):
+        for file in block_files(spark)[:: step.iteration] if step.iteration in (1, 2) else ():
+            modes.add((stat.S_IMODE(file.stat().st_mode), stat.S_IMODE(file.parent.stat().st_mode)))
+            file.unlink()
+
+    assert fingerprint(fit(spark.read.parquet(parquet), delete)) == EXPECTED
+    assert modes == {(0o600, 0o700)}
+
+
+def test_input_that_changes_under_a_fit_is_an_error(spark, tmp_path):
+    def change(step):
+        if step.iteration == 1:
+            reference.write_parquet(POINTS + 1, tmp_path)
+            for file in block_files(spark):
+                file.unlink()
+
+    with pytest.raises(InputError, match="input changed"):
+        fit(spark.read.parquet(reference.write_parquet(POINTS, tmp_path)), change)
+
+
+def leftovers(spark):
+    context = spark.sparkContext
+    broadcasts = [file for file in Path(context._temp_dir).iterdir() if file.is_file()]
+    return block_files(spark), broadcasts, context._jsc.getPersistentRDDs().size()
+
+
+def test_an_interrupted_fit_leaves_nothing_behind(spark, parquet):
+    def interrupt(step):
+        if step.iteration == 2:
+            assert block_files(spark)
+            raise KeyboardInterrupt
+
+    before = leftovers(spark)
+    with pytest.raises(KeyboardInterrupt):
+        fit(spark.read.parquet(parquet), interrupt)
+    assert leftovers(spark) == before
+
+
+@pytest.mark.parametrize("fits", [2, pytest.param(50, marks=pytest.mark.slow)])
+def test_fits_leave_the_session_as_they_found_it(spark, parquet, fits):
+    frame = spark.read.parquet(parquet).where("features[0] < 99").cache()
+    frame.count()
+    before = leftovers(spark), spark.sql("SET").collect()
+    for seed in range(fits):
+        KMeans(k=2, seed=seed, maxIter=1, initMode="random").fit(frame)
+    assert (leftovers(spark), spark.sql("SET").collect(), frame.is_cached) == (*before, True)
+    frame.unpersist()
+
+
+def test_blocks_are_dealt_evenly_whatever_the_partitions():
+    shares = stored._dealt(
+        [stored.Handle([9000, 9000, 9000, 4000]), stored.Handle([5000]), stored.Handle([])], 2
+    )
+    sizes = np.array([[9000, 9000, 9000, 4000], [5000, 0, 0, 0]])
+    assert [sum(sizes[partition, at].sum() for partition, at in share) for share in shares.values()] == [
+        18000,
+        18000,
+    ]

@@ -1,0 +1,73 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
+
+from kmeans_spark.core.block import Block
+from kmeans_spark.core.geometry import EUCLIDEAN
+from kmeans_spark.features import survey
+from kmeans_spark.features.encoding import Column, Encoding
+from kmeans_spark.features.preparation import Placement
+from kmeans_spark.features.scaling import Scaling
+from tests.core.fits import in_blocks
+
+NAN = np.nan
+
+
+def measured(rows, weights=None, missing=None, blocks=1):
+    raw = in_blocks(rows, weights, blocks)
+    return survey.measure(raw, survey.count_rows(raw, rows.shape[1]), missing)
+
+
+def scaled(rows, method):
+    rows = np.array(rows, float)
+    encoding = Encoding(tuple(Column(f"x{at}", "number") for at in range(rows.shape[1])), None)
+    scaling = Scaling.choose(method, encoding, measured(rows))
+    return scaling.method, scaling.apply(rows)
+
+
+@pytest.mark.parametrize("layout", [np.array, csr_array])
+def test_statistics_are_weighted_and_pass_over_gaps(layout):
+    rows = np.array([[1e9 + 1, 0, -1], [1e9 + 4, 5, 0], [NAN, 0, 2], [7, 7, 7]])
+    found = measured(layout(rows), np.array([2.0, 1, 1, 0]), blocks=2)
+    assert (found.rows, found.missing.tolist(), found.two_valued.tolist()) == (
+        4,
+        [1, 0, 0],
+        [True, True, False],
+    )
+    assert (found.least.tolist(), found.most.tolist()) == ([1e9 + 1, 0, -1], [1e9 + 4, 5, 2])
+    assert found.mean.tolist() == [1e9 + 2, 1.25, 0]
+    assert_allclose(found.spread**2, [2, 75 / 16, 1.5])
+
+
+def test_statistics_do_not_depend_on_order_or_blocks():
+    rows = np.random.default_rng(0).lognormal(size=(999, 3), sigma=9)
+    first, second = measured(rows), measured(rows[::-1], blocks=7)
+    assert (first.mean.tolist(), first.spread.tolist()) == (second.mean.tolist(), second.spread.tolist())
+
+
+def test_dropped_rows_take_no_part_in_the_statistics():
+    assert measured(np.array([[1, 2], [3, 4], [99, NAN]]), missing="drop").mean.tolist() == [2, 3]
+
+
+def test_constant_columns_scale_without_nan_and_two_values_stay_one_apart():
+    _, points = scaled([[0.1, 3, 0, NAN], [0.1, 9, 3, NAN], [0.1, 9, 6, NAN]], "standard")
+    assert_allclose(points, [[0, 0, -(1.5**0.5), 0], [0, 1, 0, 0], [0, 1, 1.5**0.5, 0]])
+
+
+@pytest.mark.parametrize(("widest", "method"), [(4.9, "none"), (5.1, "standard")])
+def test_auto_scales_where_the_widest_column_has_over_five_times_the_lower_median_spread(widest, method):
+    assert scaled(np.array([[-1], [0], [1]]) * [0.01, 1, 3, widest, 0], "auto")[0] == method
+
+
+def test_rows_that_need_no_change_are_not_copied():
+    block = Block(np.ones((3, 2), np.float32))
+    assert Placement(None, None, EUCLIDEAN)(block) is block
+
+
+def test_many_categories_are_encoded_sparsely():
+    towns = tuple(f"{number:03}" for number in range(600))
+    encoding = Encoding((Column("x", "number"), Column("town", "category", 600, towns)), None)
+    ((_, rows),) = encoding.encode([pa.array([5, None, 0]), pa.array(["007", "599", "7"])])
+    assert (rows[:2].indices.tolist(), encoding.missing_cells(rows).tolist()) == ([0, 8, 0, 600], [0, 1, 1])
