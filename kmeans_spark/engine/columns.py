@@ -21,6 +21,10 @@ def with_computed(
     result_type = kinds[0] if len(kinds) == 1 else ", ".join(f"r{at} {kind}" for at, kind in enumerate(kinds))
     result = _vectorised(compute, result_type)(*arguments)
     fields = [result] if len(kinds) == 1 else [result[f"r{at}"] for at in range(len(kinds))]
+    # Spark 4.3 feeds a function straight from a columnar scan, which fails on vector columns. A filter that
+    # keeps every row puts the scan's rows in between.
+    value = inputs[0].rpartition(" AS ")[0]
+    frame = frame.where(f"{value} IS NULL OR {value} IS NOT NULL")
     return frame.select("*", *(field.alias(name) for field, name in zip(fields, outputs, strict=True)))
 
 

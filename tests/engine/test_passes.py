@@ -1,3 +1,4 @@
+import os
 import stat
 from pathlib import Path
 
@@ -32,8 +33,8 @@ def parquet(tmp_path_factory):
 
 
 def block_files(spark):
-    roots = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().diskBlockManager().localDirsString()
-    return [file for root in roots for file in Path(root).glob("kmeans-spark/*/*")]
+    (roots,) = spark.sparkContext.parallelize([0], 1).map(lambda _: os.environ["SPARK_LOCAL_DIRS"]).collect()
+    return [file for root in roots.split(",") for file in Path(root).glob("kmeans-spark/*/*")]
 
 
 def test_each_iteration_broadcasts_the_centroids_and_reduces_by_key(spark, parquet, monkeypatch):
