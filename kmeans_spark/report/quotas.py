@@ -6,10 +6,9 @@ import numpy as np
 
 from kmeans_spark.core.arrays import Floats, Ints
 from kmeans_spark.report.contrast import largest
-from kmeans_spark.report.shown import Shown, examples_a_cluster
+from kmeans_spark.report.shown import Shown, examples_a_cluster, least_rows_a_cluster
 
 MOST_CLUSTERS = 1500  # those with rows of their own; the largest come first
-_LEAST_ROWS_A_CLUSTER = 30
 # Where each sampled point stands for this many rows, its cluster has plenty beyond the sample's extremes.
 _SPARSE_SAMPLING = 200
 _SLACK = 1e-9
@@ -30,14 +29,14 @@ def quotas_for(sizes: Ints, sample: Shown, budget: int, *, named: bool) -> Quota
     k = len(sizes)
     wanted = np.zeros(k, bool)
     wanted[largest(sizes.astype(float), MOST_CLUSTERS)] = True
-    least = int(np.clip(budget // (2 * k), 1, _LEAST_ROWS_A_CLUSTER))
+    least = least_rows_a_cluster(budget, k)
     sampled = np.bincount(sample.labels, minlength=k)
     rows = np.maximum(budget * sizes // sizes.sum(), least) if named else (sampled < least) * least
     rows = np.minimum(rows, sizes) * wanted
     rates = np.where(rows > 0, np.minimum((rows + 5 * np.sqrt(rows) + 10) / np.maximum(sizes, 1), 1), 0)
 
     near, far = np.where(wanted, np.inf, -np.inf), np.where(wanted, -np.inf, np.inf)
-    for cluster in np.flatnonzero(wanted):
+    for cluster in np.flatnonzero(wanted).tolist():
         rank = 1 if sizes[cluster] >= _SPARSE_SAMPLING * sampled[cluster] else examples_a_cluster(k)
         if sampled[cluster] >= rank:
             distances = sample.distances[sample.members(cluster)]

@@ -41,13 +41,14 @@ class Shown:
         return members[np.argsort(self.distances[members], kind="stable")]
 
     def thinned(self, size: int) -> "Shown":
-        """About `size` rows. Each cluster keeps its part, and at least its nearest and farthest row."""
+        """About `size` rows. Each cluster keeps its part, a small one more, from its nearest row to its farthest."""
         if len(self.names) <= size:
             return self
-        picks = []
-        for cluster in np.unique(self.labels):
+        picks, clusters = [], np.unique(self.labels).tolist()
+        least = max(least_rows_a_cluster(size, len(clusters)), 2)
+        for cluster in clusters:
             members = self.members(cluster)
-            kept = min(len(members), max(len(members) * size // len(self.names), 2))
+            kept = min(len(members), max(len(members) * size // len(self.names), least))
             picks.append(members[np.linspace(0, len(members) - 1, kept).round().astype(int)])
         return self.picked(np.sort(np.concatenate(picks)))
 
@@ -80,6 +81,11 @@ class Example:
     distance: float
     values: tuple[tuple[str, str], ...]  # a few features and their values, in the input's units
     is_outlier: bool
+
+
+def least_rows_a_cluster(budget: int, k: int) -> int:
+    """What a cluster gets of a map's rows, however small its share of the data."""
+    return int(np.clip(budget // (2 * k), 1, 30))
 
 
 def examples_a_cluster(k: int) -> int:

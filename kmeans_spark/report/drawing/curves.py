@@ -98,7 +98,7 @@ def shift_figure(history: tuple[Iteration, ...]) -> Spec:
 def silhouette_figure(scores: Scores) -> Spec:
     scored = [(at, value) for at, value in enumerate(scores.cluster_silhouettes) if value is not None]
     clusters, values = [at for at, _ in scored], [round(value, 4) for _, value in scored]
-    overall = {"type": "line", "line": {"color": style.INK, "dash": "dash", "width": 1}}
+    overall: Spec = {"type": "line", "line": {"color": style.INK, "dash": "dash", "width": 1}}
     if len(scored) > _MOST_BARS:
         trace = {"type": "histogram", "x": values, "marker": {"color": _LINE}}
         overall |= {"yref": "paper", "y0": 0, "y1": 1, "x0": scores.silhouette, "x1": scores.silhouette}

@@ -1,5 +1,7 @@
 """Each cluster's mean against the overall mean, for the features that most separate the clusters."""
 
+from typing import Any
+
 import numpy as np
 
 from kmeans_spark.core.arrays import Floats, Ints
@@ -40,8 +42,8 @@ def heat_figure(contrast: Contrast, features: Features, clusters: Ints, chosen: 
         "showscale": False,
     }
 
-    def ticks(texts: list[str], **more: object) -> Spec:
-        labelled = {"tickvals": list(range(len(texts))), "ticktext": texts, "ticks": ""}
+    def ticks(texts: list[str], **more: Any) -> Spec:
+        labelled: Spec = {"tickvals": list(range(len(texts))), "ticktext": texts, "ticks": ""}
         return style.axis(showgrid=False, fixedrange=True, tickfont={"size": 12}, **labelled, **more)
 
     return style.figure(
