@@ -19,7 +19,7 @@ from kmeans_spark.model import KMeansModel
 from kmeans_spark.params import feature_options
 from kmeans_spark.report.building import Report, build_report
 from kmeans_spark.storage.publishing import CENTROIDS, MODEL, PROFILES, REPORT, Stage
-from kmeans_spark.storage.reading import ROW_COLUMN, Table
+from kmeans_spark.storage.reading import Table
 from kmeans_spark.storage.reading.table import quoted
 from kmeans_spark.storage.spreadsheet import csv_text
 
@@ -47,7 +47,7 @@ def run(spark: SparkSession, options: Options) -> str:
         )
         job.seconds |= model.summary.seconds
 
-        placing = Placing(job, table, rows, model, added)
+        placing = Placing(job, table, rows, model, added, numbered=choice.id_column is None)
         placing.write(model.summary.rows)
         with job.phase("describing the clusters"):
             job.notices += model.summary.notices
@@ -126,7 +126,7 @@ def _report(
         cluster_column=placing.added.cluster,
         distance_column=placing.added.distance,
         name_column=choice.id_column,
-        row_column=ROW_COLUMN if table.is_text else None,
+        row_column=placing.row_column,
         columns=table.names,
         title=job.options.without_secrets(source).rstrip("/").rpartition("/")[2],
         notices=[job.options.without_secrets(notice) for notice in job.notices],

@@ -17,6 +17,7 @@ from kmeans_spark.cli.listing import printable
 from kmeans_spark.cli.options import Options
 from kmeans_spark.cli.session import is_submitted
 from kmeans_spark.core.result import Progress, ProgressListener
+from kmeans_spark.errors import InputError
 from kmeans_spark.report.progress import ProgressDisplay
 from kmeans_spark.storage.filesystem import Entry, Files, display
 from kmeans_spark.storage.publishing import SUMMARY, Stage, publishing, refuse_overlap
@@ -78,6 +79,7 @@ class Job:
 def running(spark: SparkSession, options: Options) -> Iterator[Job]:
     """Publish what the block stages, then print its notices."""
     files = Files(spark)
+    _check_paths(files, options)
     inputs = _input_files(files, options)
     with ExitStack() as cleanup:
         progress = _ignore if options.quiet else cleanup.enter_context(ProgressDisplay(sys.stderr))
@@ -99,6 +101,18 @@ def running(spark: SparkSession, options: Options) -> Iterator[Job]:
             raise OSError(f"{display(file.path)} changed during the run, so nothing was published: run again")
     for notice in () if options.quiet else job.notices:
         print(f"Note: {printable(options.without_secrets(notice))}", file=sys.stderr)
+
+
+def _check_paths(files: Files, options: Options) -> None:
+    named = {"--output": options.output, "--model": options.model, "--match": options.match}
+    for option, path in (named | {"--init": options.init_path}).items():
+        try:
+            if path is not None:
+                files.qualify(path)
+        except OSError as failure:
+            raise InputError(
+                f"{option} {path}: {failure}. Check the path, and that Spark has its file system's connector"
+            ) from None
 
 
 def _input_files(files: Files, options: Options) -> set[Entry]:

@@ -40,9 +40,10 @@ class AddedColumns:
 
 class Placing:
     def __init__(
-        self, job: Job, table: Table, rows: DataFrame, model: KMeansModel, added: AddedColumns
+        self, job: Job, table: Table, rows: DataFrame, model: KMeansModel, added: AddedColumns, numbered: bool
     ) -> None:
-        self._job, self._table, self.added = job, table, added
+        """`numbered`: rows of text must keep their numbers however many there are, having no other name."""
+        self._job, self.added = job, added
         encoding = model.preparation.encoding
         has_plain_columns = any(column.kind != "array" for column in encoding.columns)
         self.counts_imputed = encoding.missing == "mean" or (encoding.missing is None and has_plain_columns)
@@ -55,21 +56,32 @@ class Placing:
             alsoCol=added.also,
         )
         self.frame = placer.transform(rows)
-        if table.is_text:
+        self._writes_csv = table.rows is not None and table.rows <= assignments.CSV_ROW_LIMIT
+        self._kept = self._writes_csv or (table.is_text and (numbered or not self._writes))
+        if self._kept:
             # Parsing text again costs far more than keeping it, and the row numbers are never written.
             self.frame = self.frame.persist()
             job.cleanup.callback(self.frame.unpersist)
 
+    @property
+    def _writes(self) -> bool:
+        return self._job.stage is not None and self._job.options.assignments
+
     def write(self, rows: int) -> None:
         job, stage = self._job, self._job.stage
-        if stage is None or not job.options.assignments:
+        if stage is None or not self._writes:
             return
         with job.phase("writing the assignments"):
             assignments.write_parquet(stage, self.frame, rows)
-            if not self._table.is_text:
-                self.frame = job.spark.read.schema(self.frame.schema).parquet(stage.path(ASSIGNMENTS))
-            elif rows <= assignments.CSV_ROW_LIMIT:
+            if self._writes_csv:
                 assignments.write_csv(stage, self.frame)
+        if not self._kept:
+            schema = self.frame.drop(ROW_COLUMN).schema
+            self.frame = job.spark.read.schema(schema).parquet(stage.path(ASSIGNMENTS))
+
+    @property
+    def row_column(self) -> str | None:
+        return ROW_COLUMN if self._kept else None
 
     def members(self, rows: int, id_column: str | None) -> list[Member]:
         """Every row, in input order, if there are few enough to list."""
@@ -78,7 +90,7 @@ class Placing:
         added = self.added
         overlap = [] if self._job.options.overlap is None else [added.memberships, added.also]
         found = self.frame.selectExpr(
-            ROW_COLUMN if self._table.is_text else "0",
+            self.row_column or "0",
             f"string({quoted(id_column)})" if id_column else "NULL",
             *map(quoted, [added.cluster, *overlap]),
         ).collect()

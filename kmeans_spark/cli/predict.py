@@ -26,7 +26,7 @@ def run(spark: SparkSession, options: Options) -> str:
         choice = earlier.choice_of(model.preparation, table, replace(options, weight_column=weight))
         rows = table.frame(choice.typed, choice.categorical)
 
-        placing = Placing(job, table, rows, model, added)
+        placing = Placing(job, table, rows, model, added, numbered=False)
         count = table.rows or rows.count()
         if not count:
             raise InputError(f"{options.input} has no rows to place")

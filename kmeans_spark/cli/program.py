@@ -13,7 +13,7 @@ from functools import partial
 
 from kmeans_spark.cli.arguments import parse
 from kmeans_spark.cli.options import Options, redact
-from kmeans_spark.cli.session import SetupError, first_line, spark_session
+from kmeans_spark.cli.session import SetupError, gist, spark_session
 from kmeans_spark.errors import InputError, plain_input_errors
 
 
@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if options.verbose:
             print(options.without_secrets(traceback.format_exc()), file=sys.stderr)
         hint = "" if options.verbose or isinstance(failure, SetupError) else " (--verbose shows more)"
-        return _fail(options.without_secrets(first_line(failure)) + hint, 1)
+        return _fail(options.without_secrets(gist(failure)) + hint, 1)
     return 0
 
 

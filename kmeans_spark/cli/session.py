@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import os
+import re
 import sys
 import tempfile
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +15,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kmeans_spark.cli import warming
 from kmeans_spark.cli.java import java_problem
 from kmeans_spark.cli.options import Options, is_secret
 
@@ -21,6 +25,14 @@ if TYPE_CHECKING:
 _LOOPBACK = "127.0.0.1"
 _MIB = 1 << 20
 _SMALL_BYTES = 4 * _MIB
+# Compiling and replanning would take longer than the whole of a small job.
+_FOR_SMALL_INPUT = {
+    "spark.driver.defaultJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:MetaspaceSize=256m",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.shuffle.partitions": "1",
+}
 _INSTALL_SPARK = (
     "Spark is not installed: run pip install 'pyspark>=3.5' (or install this package with its [spark] "
     "extra), or start the job with your cluster's spark-submit"
@@ -55,6 +67,8 @@ def spark_session(options: Options, meanwhile: Callable[[], object]) -> Iterator
     with ThreadPoolExecutor(1) as background:
         launched = background.submit(_gateway, options)
         meanwhile()
+        warming.load_libraries()
+        gc.freeze()  # collecting among the libraries' objects would add half a second to the exit
     gateway = launched.result()
     conf = SparkConf(_jvm=gateway.jvm).setAll(list(options.conf))
     for name, value in _defaults(conf.get("spark.master") or "local[*]", options, gateway.jvm).items():
@@ -62,26 +76,30 @@ def spark_session(options: Options, meanwhile: Callable[[], object]) -> Iterator
     try:
         context = SparkContext(conf=conf, gateway=gateway)
     except Exception as failure:
-        raise SetupError(f"Spark did not start: {first_line(failure)}") from failure
+        raise SetupError(f"Spark did not start: {gist(failure)}") from failure
     try:
+        if context.master.startswith("local"):
+            threading.Thread(target=_start_workers, args=(context,), daemon=True).start()
         yield SparkSession(context)
     finally:
         with suppress(Exception):  # the JVM may be what failed
             context.stop()
 
 
-def first_line(failure: BaseException) -> str:
-    """The gist of a failure, from either side of py4j."""
-    lines = [line for line in str(failure).splitlines() if line.strip()]
-    if len(lines) > 1 and lines[0].startswith("An error occurred while calling"):
-        return lines[1].removeprefix(": ")
-    return lines[0] if lines else type(failure).__name__
+def gist(failure: BaseException) -> str:
+    """One line of a failure. Spark wraps a task's error in several others, and the innermost says most."""
+    text = str(failure).strip()
+    causes = re.findall(r"^(?:Caused by: |: |)((?:\w+\.)*\w*(?:Error|Exception): .+)", text, re.MULTILINE)
+    return str(causes[-1]) if causes else text.partition("\n")[0] or type(failure).__name__
 
 
 def _defaults(master: str, options: Options, jvm: Any) -> dict[str, str]:
     settings = {
         "spark.app.name": f"kmeans-spark {options.command}",
         "spark.ui.showConsoleProgress": "false",
+        # Without these two, DataFrames and RDDs each start Python workers of their own.
+        "spark.sql.artifact.isolation.enabled": "false",
+        "spark.executorEnv.SPARK_SIMPLIFIED_TRACEBACK": "1",
         "spark.log.level": "INFO" if options.verbose else "OFF",
     }
     if sys.platform != "win32" and master != "yarn":  # YARN's folder names are too long for a socket
@@ -95,6 +113,12 @@ def _defaults(master: str, options: Options, jvm: Any) -> dict[str, str]:
             "spark.ui.enabled": "false",
         }
     return settings
+
+
+def _start_workers(context: Any) -> None:
+    """On a second core, while the first loads Spark SQL."""
+    with suppress(Exception):  # the first real job reports what is wrong
+        context.parallelize([], 1).count()
 
 
 def _has_metastore(jvm: Any) -> bool:
@@ -119,9 +143,11 @@ def _gateway(options: Options) -> Any:
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     conf = SparkConf(loadDefaults=False).setMaster(master)
     conf.set("spark.driver.memory", os.environ.get("SPARK_DRIVER_MEMORY") or f"{driver_heap_mib()}m")
-    if master.startswith("local") and _is_small(options):
-        # The optimising compiler would spend longer on Spark's own start-up than the whole job takes.
-        conf.set("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+    if re.fullmatch(r"local(\[.*\])?", master):
+        if sys.platform == "linux":  # macOS cannot safely fork once such libraries are loaded
+            conf.set("spark.python.daemon.module", warming.__name__)
+        if _is_small(options):
+            conf.setAll(list(_FOR_SMALL_INPUT.items()))
     # These go on the JVM's command line, which every user can read. The rest follow once it runs.
     conf.setAll([(name, value) for name, value in options.conf if not is_secret(name)])
     with tempfile.TemporaryFile("w+", errors="replace") as log:
@@ -131,7 +157,7 @@ def _gateway(options: Options) -> Any:
         except Exception as failure:
             log.seek(0)
             said = [line.strip() for line in log if line.strip() and not line.startswith(("\t", "WARNING"))]
-            reason = java_problem() or f"Spark did not start: {' '.join(said[:2]) or first_line(failure)}"
+            reason = java_problem() or f"Spark did not start: {' '.join(said[:2]) or gist(failure)}"
             raise SetupError(reason) from failure
 
 

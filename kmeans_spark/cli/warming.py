@@ -1,0 +1,32 @@
+"""Loading libraries ahead of need. Run as a module, this is the parent of local Python workers.
+
+Spark's own parent forks workers that each import pandas, Arrow and Numba, and that each compile pyspark
+from a zip. Loading them once, before the fork, saves every worker about two seconds.
+"""
+
+import gc
+import importlib
+import sys
+
+_LIBRARIES = ("pandas", "pyarrow.compute", "pyarrow.csv", "scipy.sparse")
+
+
+def load_libraries() -> None:
+    for name in _LIBRARIES:
+        importlib.import_module(name)
+    from numba.core.registry import cpu_target
+
+    cpu_target.target_context.refresh()  # what the first call of any kernel would do
+
+
+def _serve() -> None:
+    # This is the driver's interpreter, so the same pyspark is installed in it, with its byte code.
+    sys.path.sort(key=lambda entry: entry.endswith((".zip", ".jar")))
+    importlib.import_module("pyspark.worker")
+    load_libraries()
+    gc.freeze()
+    importlib.import_module("pyspark.daemon").manager()
+
+
+if __name__ == "__main__":
+    _serve()
