@@ -157,7 +157,8 @@ def _is_identifier(column: Column, is_first: bool) -> bool:
 def _holds_dates(column: Column) -> bool:
     cells = column.sample[:20]
     if column.kind == "number" and {"date", "datetime", "timestamp"}.intersection(_words(column.name)[-1:]):
-        return bool(cells) and all(re.fullmatch(r"[0-9]{8,}", cell) for cell in cells)
+        # 20240131, seconds since 1970, or a spreadsheet's count of days
+        return bool(cells) and all(re.fullmatch(r"[0-9]{8,}|[2-5][0-9]{4}", cell) for cell in cells)
     return column.kind == "text" and bool(cells) and all(map(_DATE.fullmatch, cells))
 
 

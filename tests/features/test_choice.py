@@ -62,6 +62,12 @@ def test_distinct_values_do_not_make_a_measurement_an_identifier(column):
     assert column.name in choose_columns([column, Column("y", "number")]).numeric
 
 
+@pytest.mark.parametrize("day", ["20240131", "45322"])
+def test_a_date_written_as_a_number_is_no_feature(day):
+    choice = choose_columns([Column("OrderDate", "number", (day,)), Column("income", "number", (day,))])
+    assert choice.left_out == {"OrderDate": "dates or times"}
+
+
 def test_options_overrule_the_defaults():
     choice = choose_columns(
         COLUMNS, features=["hardy", "plantid"], categorical=["kind"], id_column="sown", weight_column="height"

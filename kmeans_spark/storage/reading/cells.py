@@ -27,7 +27,9 @@ def _number_pattern(decimal: str, thousands: str) -> str:
     exponent = r"[eE](?:-[0-9]+|\+?0*(?:[12]?[0-9]{1,2}|30[0-7]))"  # a larger one is infinity
     digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:{exponent})?"
     sign, unit, gap = "[-+−]?", f"[{UNITS}]", "[ \u00a0\u202f]?"
-    return f"^(?:{sign}(?:{unit}{gap})?{digits}|{unit}{gap}{sign}{digits}|{sign}{digits}{gap}{unit})$"
+    amount = f"(?:(?:{unit}{gap})?{digits}|{digits}{gap}{unit})"
+    # Accountants put a negative amount in brackets, or its sign last.
+    return rf"^(?:{sign}{amount}|{unit}{gap}{sign}{digits}|\({amount}\)|{amount}-)$"
 
 
 # By decimal mark. Both Python and Arrow's RE2 read these patterns.
@@ -71,7 +73,8 @@ class Reading:
         bare = pc.replace_substring_regex(
             pc.if_else(stray, None, cells), f"[{thousands}{_GROUPING}{UNITS}+]", ""
         )
-        return pc.replace_substring(pc.replace_substring(bare, "−", "-"), ",", ".").cast(pa.float64())
+        bare = pc.replace_substring_regex(bare, r"^\((.*)\)$|^(.*)-$|^−(.*)$", r"-\1\2\3")
+        return pc.replace_substring(bare, ",", ".").cast(pa.float64())
 
 
 def filled(cells: pa.StringArray, na: Sequence[str]) -> pa.StringArray:

@@ -19,13 +19,15 @@ from kmeans_spark.storage.reading.options import DELIMITER_NAMES, ReadOptions
 from kmeans_spark.storage.reading.records import Dialect, Layout, RecordStream, parse_cells
 from kmeans_spark.storage.reading.sources import Source
 from kmeans_spark.storage.reading.splits import FileNumbers, Split
-from kmeans_spark.storage.reading.survey import SplitSurvey, combine, is_cut_within_a_cell, survey_split
+from kmeans_spark.storage.reading.survey import SplitSurvey, are_independent, combine, survey_split
 from kmeans_spark.storage.reading.table import ROW_COLUMN, Table, spark_type
 from kmeans_spark.storage.reading.tally import Verdict, judge
 from kmeans_spark.storage.reading.totals import find_totals, less_labels
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
+
+_SHORT_ROW_BYTES = 2000
 
 
 @dataclass(frozen=True)
@@ -127,33 +129,29 @@ def read_delimited(spark: SparkSession, storage: Files, source: Source, options:
 def _survey(
     spark: SparkSession, heads: Heads, na: Sequence[str]
 ) -> tuple[DataFrame, dict[Split, SplitSurvey]]:
-    dialect, layouts = heads.dialect, heads.layouts
-    one_split_each = heads.contents is not None and max(map(len, heads.contents)) < _least_split_bytes(spark)
-    # In UTF-16 a line's last byte can fall within a character.
-    splittable = one_split_each or "a\n".encode(dialect.encoding).endswith(b"a\n")
-    lines = splits.read_lines(spark, heads.paths, heads.line_end, whole_files=not splittable)
-    if one_split_each and heads.contents:
-        return lines, {
+    """The lines of the input, cut into splits only where no row is cut with them, and each split's survey."""
+    dialect, layouts, paths = heads.dialect, heads.layouts, heads.paths
+    if heads.contents and max(map(len, heads.contents)) < _least_split_bytes(spark):
+        return splits.read_lines(spark, paths, exact=True), {
             (file, 0): survey_split([content], dialect, layouts[file], True, na)
             for file, content in enumerate(heads.contents)
         }
 
+    if heads.row_bytes < _SHORT_ROW_BYTES:
+        splits.batch_by_rows_alone(spark)
+
     def summarise(split: Split, batches: Iterator[pa.RecordBatch]) -> SplitSurvey:
         return survey_split(splits.chunks(batches), dialect, layouts[split[0]], split[1] == 0, na)
 
-    numbers = FileNumbers.of(heads.paths)
-    surveys = splits.gather(lines, numbers, summarise)
-    if is_cut_within_a_cell(surveys) or _cuts_titles(surveys, layouts):
-        lines = splits.read_lines(spark, heads.paths, heads.line_end, whole_files=True)
-        surveys = splits.gather(lines, numbers, summarise)
-    return lines, surveys
-
-
-def _cuts_titles(surveys: Mapping[Split, SplitSurvey], layouts: Sequence[Layout]) -> bool:
-    return any(
-        start == 0 and not survey.fault and survey.lines < layouts[file].skipped_lines
-        for (file, start), survey in surveys.items()
-    )
+    # In UTF-16, the byte that ends a line can lie within a character.
+    if "a\n".encode(dialect.encoding).endswith(b"a\n") and not heads.has_line_breaks:
+        lines = splits.read_lines(spark, paths, exact=False)
+        surveys = splits.gather(lines, FileNumbers.of(paths), summarise)
+        if are_independent(surveys, layouts):
+            return lines, surveys
+    tasks = min(len(paths), 4 * spark.sparkContext.defaultParallelism)
+    lines = splits.rejoined(splits.read_lines(spark, paths, exact=True), tasks)
+    return lines, splits.gather(lines, FileNumbers.of(paths), summarise)
 
 
 def _least_split_bytes(spark: Any) -> int:

@@ -33,7 +33,8 @@ class Heads:
     paths: tuple[str, ...]  # less the files with nothing in them
     layouts: tuple[Layout, ...]
     dialect: Dialect
-    line_end: bytes
+    has_line_breaks: bool  # within cells
+    row_bytes: float  # on average
     first: Heading
     header_was_stated: bool
     samples: Mapping[str, tuple[str, ...]]
@@ -85,15 +86,25 @@ def _head(storage: Files, file: Entry, limit: int) -> tuple[bytes, bool]:
 
 def _first_heads(head: bytes, dialect: Dialect, heading: Heading, options: ReadOptions) -> Heads:
     samples: dict[str, tuple[str, ...]] = dict.fromkeys(heading.layout.names, ())
+    stream = RecordStream([head + b"\n"], dialect)
     with suppress(MalformedError):  # the survey reports it
-        records = next(iter(RecordStream([head + b"\n"], dialect)))
+        records = next(iter(stream))
         count = min(SAMPLE_ROWS + heading.layout.skipped_lines, len(records.text) - (len(head) >= HEAD_BYTES))
         records = replace(records, text=records.text[:count], lines=records.lines[:count])
         cells, _ = parse_cells(records, dialect, heading.layout, at_start=True)
         for name in samples:
             samples[name] = tuple(filled(cells[name], options.na).drop_null().to_pylist())
-    line_end = b"\r" if b"\r" in head and b"\n" not in head else b"\n"
-    return Heads((), (), dialect, line_end, heading, options.header is not None, samples, None)
+    return Heads(
+        (),
+        (),
+        dialect,
+        stream.has_line_breaks,
+        len(head) / max(stream.lines_read, 1),
+        heading,
+        options.header is not None,
+        samples,
+        None,
+    )
 
 
 def _lined_up(heading: Heading, first: Heading, path: str, first_path: str) -> Layout:

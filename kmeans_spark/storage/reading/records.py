@@ -56,9 +56,10 @@ class OpenQuoteError(MalformedError):
 class RecordStream:
     def __init__(self, chunks: Iterable[bytes], dialect: Dialect) -> None:
         self.lines_read = 0
+        self.has_line_breaks = False
         self._chunks = chunks
         self._dialect = dialect
-        sign = _literal(dialect.delimiter)
+        sign = literal(dialect.delimiter)
         pad = "" if dialect.delimiter == " " else " *"
         cell = f'{pad}(?:"{_QUOTED}(?:[^"{sign}][^{sign}]*)?|[^ "{sign}][^{sign}]*)?'
         strict_cell = f'{pad}(?:"{_QUOTED}{pad}|[^ "{sign}][^{sign}]*)?'
@@ -123,6 +124,7 @@ class RecordStream:
     def _refuse_swallowed_rows(self, records: Records, spans_lines: Mask) -> None:
         """A lone quote would run on to the next one, and hide the rows between them in one cell."""
         if spans_lines.any():
+            self.has_line_breaks = True
             loose = ~matches(records.text.filter(spans_lines), self._strict_row)
             if loose.any():
                 line = int(records.lines[spans_lines][loose][0])
@@ -165,7 +167,7 @@ def parse_cells(records: Records, dialect: Dialect, layout: Layout, at_start: bo
 
 def _are_blank(rows: pa.StringArray, delimiter: str, width: int) -> Mask:
     # In a table of one column, "" is how writers spell a missing value.
-    pattern = rf'^\s*(?:"")?(?:\s*{_literal(delimiter)}\s*(?:"")?)*\s*$' if width > 1 else r"^\s*$"
+    pattern = rf'^\s*(?:"")?(?:\s*{literal(delimiter)}\s*(?:"")?)*\s*$' if width > 1 else r"^\s*$"
     _, offsets, content = rows.buffers()
     first_bytes = np.frombuffer(content, np.uint8)[np.frombuffer(offsets, np.int32, len(rows))]
     blank = np.isin(first_bytes, list(f'{delimiter}" \t\r\n'.encode()))
@@ -181,7 +183,7 @@ def without_padding(rows: pa.StringArray, delimiter: str) -> pa.StringArray:
     text = joined(rows).to_pybytes()
     if b'"' not in text or b' "' not in text:  # a search for one byte is many times quicker
         return rows
-    cell = rf' *("{_QUOTED}) *|([^{_literal(delimiter)}\r\n]+)'
+    cell = rf' *("{_QUOTED}) *|([^{literal(delimiter)}\r\n]+)'
     return pc.replace_substring_regex(rows, cell, r"\1\2")
 
 
@@ -203,7 +205,7 @@ def shown(value: str, limit: int = 60) -> str:
     return repr(value if len(value) <= limit else value[:limit] + "...")
 
 
-def _literal(delimiter: str) -> str:
+def literal(delimiter: str) -> str:
     return f"\\x{ord(delimiter):02x}"
 
 

@@ -51,26 +51,26 @@ def literal_paths(paths: Iterable[str]) -> list[str]:
 
 def pin_splits(spark: SparkSession) -> None:
     """Row numbers are counted by split, so splits must not move as executors come and go."""
-    key = "spark.sql.files.minPartitionNum"
-    if spark.conf.get(key, None) is None:
-        spark.conf.set(key, str(spark.sparkContext.defaultParallelism))
+    _set_default(spark, "spark.sql.files.minPartitionNum", spark.sparkContext.defaultParallelism)
 
 
-def read_lines(spark: SparkSession, paths: Sequence[str], line_end: bytes, whole_files: bool) -> DataFrame:
-    """The files' bytes, unchanged, a line a row. With `whole_files`, each file is one split."""
-    lines = spark.read.text(literal_paths(paths), lineSep=line_end.decode())
+def batch_by_rows_alone(spark: SparkSession) -> None:
+    """Spark 4 measures a batch again after every row, unless this is its limit. Safe for short rows only."""
+    _set_default(spark, "spark.sql.execution.arrow.maxBytesPerBatch", 2**31 - 1)
+
+
+def read_lines(spark: SparkSession, paths: Sequence[str], exact: bool) -> DataFrame:
+    """The files' bytes, a line a row. `exact` keeps every CR: slower, and of use only within cells."""
+    lines = spark.read.text(literal_paths(paths), lineSep="\n" if exact else None)
     file = "_metadata.file_path" if len(paths) > 1 else "''"
-    columns = [
-        f"concat(CAST(value AS BINARY), X'{line_end.hex()}') AS bytes",
-        f"{file} AS file",
-        "_metadata.file_block_start AS start",
-    ]
-    if not whole_files:
-        return lines.selectExpr(*columns)
-    numbered = lines.selectExpr(*columns, "monotonically_increasing_id() AS line")
-    tasks = min(len(paths), 4 * spark.sparkContext.defaultParallelism)
+    return lines.selectExpr("value", f"{file} AS file", "_metadata.file_block_start AS start")
+
+
+def rejoined(lines: DataFrame, tasks: int) -> DataFrame:
+    """Each file as one split. Spark has no other way to stream a file of any size through one task."""
+    numbered = lines.selectExpr("value", "file", "start", "monotonically_increasing_id() AS line")
     in_order = numbered.repartition(tasks, "file").sortWithinPartitions("file", "start", "line")
-    return in_order.selectExpr("bytes", "file", "0L AS start")
+    return in_order.selectExpr("value", "file", "0L AS start")
 
 
 def by_split(
@@ -94,7 +94,10 @@ def chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
     """A split's bytes, in pieces large enough that the cost of a call into Arrow does not show."""
     parts: list[pa.Buffer] = []
     for batch in batches:
-        content = joined(batch["bytes"])
+        # Spark calls these strings, but has not decoded them.
+        lines = batch["value"].cast(pa.large_binary())
+        nothing, line_end = (pa.scalar(text, pa.large_binary()) for text in (b"", b"\n"))
+        content = joined(pc.binary_join_element_wise(lines, nothing, line_end))
         for start in range(0, len(content), _CHUNK_BYTES):
             parts.append(content[start : start + _CHUNK_BYTES])
             if sum(map(len, parts)) >= _CHUNK_BYTES:
@@ -118,3 +121,8 @@ def gather(
 
 def _one_spelling(path: str) -> str:
     return path.replace(":///", ":/", 1)
+
+
+def _set_default(spark: SparkSession, key: str, value: int) -> None:
+    if spark.conf.get(key, None) is None:
+        spark.conf.set(key, str(value))

@@ -11,11 +11,16 @@ from kmeans_spark.storage.reading.records import (
     Layout,
     MalformedError,
     OpenQuoteError,
+    Records,
     RecordStream,
+    literal,
+    matches,
     parse_cells,
 )
 from kmeans_spark.storage.reading.splits import Split
 from kmeans_spark.storage.reading.tally import Tally, tally_cells
+
+_MOST_MATCHED_COLUMNS = 600  # beyond this RE2 runs out of room for its automaton, and is slow
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,7 @@ class SplitSurvey:
     lines: int = 0
     tallies: Mapping[str, Tally] = field(default_factory=dict)
     last_row: Mapping[str, str] = field(default_factory=dict)
+    has_line_breaks: bool = False  # within cells
     fault: MalformedError | None = None
 
 
@@ -52,6 +58,10 @@ def survey_split(
     rows, last_row = 0, {}
     try:
         for records in stream:
+            if rows:
+                records, usual = _less_usual_rows(records, tallies.values(), dialect, na)
+                rows += usual
+                tallies = {name: tally.with_usual(usual) for name, tally in tallies.items()}
             cells, lines = parse_cells(records, dialect, layout, at_start)
             if len(cells):
                 rows, last_row = rows + len(cells), cells[-1:].to_pylist()[0]
@@ -59,17 +69,29 @@ def survey_split(
                     tallies[name] += tally_cells(column.combine_chunks(), lines, na)
     except MalformedError as fault:
         return SplitSurvey(fault=fault)
-    return SplitSurvey(rows, stream.lines_read, tallies, last_row)
+    return SplitSurvey(rows, stream.lines_read, tallies, last_row, stream.has_line_breaks)
 
 
-def is_cut_within_a_cell(splits: Mapping[Split, SplitSurvey]) -> bool:
-    """A split that begins outside quotes and ends outside them vouches for the start of the next."""
+def _less_usual_rows(
+    records: Records, tallies: Iterable[Tally], dialect: Dialect, na: Sequence[str]
+) -> tuple[Records, int]:
+    """Rows that can show nothing new need only be counted, which one pattern does far faster than parsing."""
+    patterns = [tally.usual_pattern for tally in tallies]
+    if na or None in patterns or len(patterns) > _MOST_MATCHED_COLUMNS or dialect.delimiter not in ",;\t|":
+        return records, 0
+    usual = matches(records.text, "^" + literal(dialect.delimiter).join(map(str, patterns)) + r"\r?\n$")
+    usual[-1] = False  # it may be a row of totals
+    return Records(records.text.filter(~usual), records.lines[~usual]), int(usual.sum())
+
+
+def are_independent(splits: Mapping[Split, SplitSurvey], layouts: Sequence[Layout]) -> bool:
+    """Whether each split, up to the first true fault, is whole lines that are whole rows."""
     for (file, start), split in splits.items():
         if split.fault:
-            return isinstance(split.fault, OpenQuoteError) and (file, start) != max(
-                s for s in splits if s[0] == file
-            )
-    return False
+            return not isinstance(split.fault, OpenQuoteError)
+        if split.has_line_breaks or (start == 0 and split.lines < layouts[file].skipped_lines):
+            return False
+    return True
 
 
 def combine(splits: Mapping[Split, SplitSurvey], files: Sequence[str]) -> Survey:

@@ -63,6 +63,20 @@ class Tally:
         return replace(self, examples=examples)
 
     @property
+    def usual_pattern(self) -> str | None:
+        """Cells that would change nothing here but the counts."""
+        if self.numbers == 0 and self.booleans < self.filled:
+            return r'[A-Za-z][^,;\t|"\r\n]{3}[^,;\t|"\r\n]*'  # longer than NA, N/A and NaN
+        if self.numbers < self.filled or "unit" not in self.examples:
+            return None
+        if "." in self.examples:
+            return r"-?[0-9]+(?:\.[0-9]+)?(?:[eE]-[0-9]+)?"
+        return r"-?[0-9]{1,15}"
+
+    def with_usual(self, count: int) -> Tally:
+        return self + Tally(count, count if self.numbers else 0)
+
+    @property
     def kind(self) -> Kind:
         if not self.filled:
             return "empty"
