@@ -11,7 +11,7 @@ from kmeans_spark.cli.options import Options
 from kmeans_spark.errors import InputError
 
 # Below a ratio of 0.56, no sport lies in two clusters.
-_DEMO = {"k": 3, "threshold": 0.01, "overlap": 0.7}
+_DEMO: dict[str, Any] = {"k": 3, "threshold": 0.01, "overlap": 0.7}
 _DEFAULT_OVERLAP = 0.25
 _EXAMPLES = """examples:
   kmeans-spark demo
@@ -29,7 +29,8 @@ def parse(arguments: Sequence[str]) -> Options:
     configured = _configured(parser, given)
     chosen = (_DEMO if given["command"] == "demo" else {}) | configured | given
     settings = dict([*configured.get("conf", ()), *given.get("conf", ())])
-    options = Options(**chosen | {"conf": tuple(settings.items()), "na": tuple(chosen.get("na", ()))})
+    chosen.update(conf=tuple(settings.items()), na=tuple(chosen.get("na", ())))
+    options = Options(**chosen)
     _check(options)
     return options
 
@@ -95,7 +96,7 @@ def _input(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group(
         "input", "How to read it is found from the file, unless given."
     ).add_argument
-    add("input", nargs="?", metavar="INPUT", help="a file, folder or glob, or table:NAME")
+    add("input", nargs="?", type=values.source, metavar="INPUT", help="a file, folder or glob, or table:NAME")
     add("--format", help="csv, parquet, orc or json")
     add("--delimiter", metavar="CHAR", help=r"between cells; \t for a tab")
     add("--decimal", metavar="CHAR", help="the decimal mark: . or ,")
@@ -110,11 +111,11 @@ def _search(parser: argparse.ArgumentParser) -> None:
     add("--distance", choices=("euclidean", "cosine"), help="(default: euclidean)")
     add(
         "--init",
-        type=values.filled,
+        type=values.path,
         metavar="HOW",
         help="auto (a full search; the default), random, k-means++, an earlier output or a centroids.csv",
     )
-    add("--match", type=values.filled, metavar="PATH", help="number the clusters as in this earlier output")
+    add("--match", type=values.path, metavar="PATH", help="number the clusters as in this earlier output")
     add("--runs", type=values.count, metavar="N", help="independent starts; the least cost wins (default: 1)")
     add(
         "--threshold",
@@ -146,13 +147,13 @@ def _features(parser: argparse.ArgumentParser) -> None:
 
 def _model(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("model").add_argument
-    add("--model", type=values.filled, metavar="DIR", help="the output folder of a fit")
+    add("--model", type=values.path, metavar="DIR", help="the output folder of a fit")
 
 
 def _output(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     switch = argparse.BooleanOptionalAction
-    add("--output", "-o", type=values.filled, metavar="DIR", help="the folder to write")
+    add("--output", "-o", type=values.path, metavar="DIR", help="the folder to write")
     add("--overwrite", action=switch, help="replace an earlier result there; other files stay")
     add(
         "--overlap",
@@ -170,7 +171,7 @@ def _output(parser: argparse.ArgumentParser) -> None:
 
 def _running(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("running").add_argument
-    add("--config", type=values.filled, metavar="FILE", help="options in TOML; the command line wins")
+    add("--config", type=values.path, metavar="FILE", help="options in TOML; the command line wins")
     add("--master", type=values.filled, metavar="URL", help="where Spark runs (default: all local cores)")
     add(
         "--conf",

@@ -1,5 +1,6 @@
 """The `fit` and `demo` commands."""
 
+from dataclasses import replace
 from importlib import resources
 
 from pyspark.sql import SparkSession, functions
@@ -42,7 +43,7 @@ def run(spark: SparkSession, options: Options) -> str:
             rows,
             start=start if isinstance(start, KMeansModel) else None,
             match=match,
-            checkpoints=job.stage and job.stage.checkpoints,
+            checkpoints=job.stage.checkpoints if job.stage else None,
             progress=job.progress,
         )
         job.seconds |= model.summary.seconds
@@ -63,7 +64,7 @@ def run(spark: SparkSession, options: Options) -> str:
 
 def _sports(job: Job) -> str:
     packaged = resources.files(__package__) / "sports.csv"
-    if job.stage is not None and not job.spark.sparkContext.master.startswith("local"):
+    if job.stage is not None and not str(job.spark.sparkContext.master).startswith("local"):
         job.stage.write(packaged.name, packaged.read_bytes())  # where the executors can read it too
         return job.stage.path(packaged.name)
     return f"file:{job.cleanup.enter_context(resources.as_file(packaged))}"
@@ -120,9 +121,12 @@ def _imputed(placing: Placing, model: KMeansModel) -> list[int] | None:
 def _report(
     job: Job, source: str, table: Table, choice: ColumnChoice, model: KMeansModel, placing: Placing
 ) -> Report:
+    # A name or a category is its text: 007 must not turn into 7.
+    as_written = {choice.id_column, *choice.categorical}
+    others = {name: verdict for name, verdict in table.verdicts.items() if name not in as_written}
     return build_report(
         model,
-        table.tidy(placing.frame),
+        replace(table, verdicts=others).tidy(placing.frame),
         cluster_column=placing.added.cluster,
         distance_column=placing.added.distance,
         name_column=choice.id_column,

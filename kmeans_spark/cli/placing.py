@@ -13,6 +13,7 @@ from kmeans_spark.model import KMeansModel
 from kmeans_spark.storage import assignments
 from kmeans_spark.storage.publishing import ASSIGNMENTS
 from kmeans_spark.storage.reading import ROW_COLUMN, Table
+from kmeans_spark.storage.reading.splits import literal_paths
 from kmeans_spark.storage.reading.table import quoted
 
 MOST_LISTED_ROWS = 200
@@ -77,7 +78,7 @@ class Placing:
                 assignments.write_csv(stage, self.frame)
         if not self._kept:
             schema = self.frame.drop(ROW_COLUMN).schema
-            self.frame = job.spark.read.schema(schema).parquet(stage.path(ASSIGNMENTS))
+            self.frame = job.spark.read.schema(schema).parquet(*literal_paths([stage.path(ASSIGNMENTS)]))
 
     @property
     def row_column(self) -> str | None:

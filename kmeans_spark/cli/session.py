@@ -78,7 +78,7 @@ def spark_session(options: Options, meanwhile: Callable[[], object]) -> Iterator
     except Exception as failure:
         raise SetupError(f"Spark did not start: {gist(failure)}") from failure
     try:
-        if context.master.startswith("local"):
+        if str(context.master).startswith("local"):
             threading.Thread(target=_start_workers, args=(context,), daemon=True).start()
         yield SparkSession(context)
     finally:

@@ -2,7 +2,9 @@
 
 import csv
 import math
+import re
 from argparse import ArgumentTypeError
+from pathlib import Path, PureWindowsPath
 from typing import Literal
 
 
@@ -56,6 +58,17 @@ def filled(text: str) -> str:
     if not text.strip():
         raise ArgumentTypeError("it is empty: give a value")
     return text
+
+
+def path(text: str) -> str:
+    """No shell has expanded the ~ of a config file, and Hadoop would take the `run-10` of `run-10:30` for a scheme."""
+    if re.match(r"[^/:]*:(?!/)", filled(text)) and not PureWindowsPath(text).is_absolute():
+        return f"./{text}"
+    return f"{Path.home()}{text[1:]}" if text.startswith("~/") else text
+
+
+def source(text: str) -> str:
+    return text if text.startswith("table:") else path(text)
 
 
 def setting(text: str) -> tuple[str, str]:

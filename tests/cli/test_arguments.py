@@ -22,6 +22,17 @@ def test_overlap_is_off_unless_asked_for_and_wider_in_the_demo():
     assert [parsed(line).overlap for line in lines] == [None, 0.25, 0.0, 0.7]
 
 
+def test_a_path_may_start_at_home_or_hold_a_time_of_day(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/someone")
+    options = parsed("fit ~/in.csv -k 2 --output run-10:30 --match hdfs:///old")
+    assert (options.input, options.output, options.match) == (
+        "/home/someone/in.csv",
+        "./run-10:30",
+        "hdfs:///old",
+    )
+    assert parsed("fit table:sales -k 2").input == "table:sales"
+
+
 def test_column_names_may_hold_spaces_and_quoted_commas():
     options = parsed("""fit a -k 2 --features 'Age, Income (k$),"a,b"' --na -200 --na ?""")
     assert (options.features, options.na) == (("Age", "Income (k$)", "a,b"), ("-200", "?"))

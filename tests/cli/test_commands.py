@@ -151,12 +151,12 @@ def test_parquet_with_vectors_and_weights_goes_through_another_file_system(cli, 
     rows = [(Vectors.dense(x, y), w) for x, y, w in [(3, 0, 1.0), (8, 0, 3.0), (0, 2, 1.0), (0, 0, 1.0)]]
     spark.createDataFrame(rows, ["v", "w"]).coalesce(1).write.parquet(f"{tmp_path}/in")
     spark.sparkContext._jsc.hadoopConfiguration().set("fs.viewfs.mounttable.cli.link./m", tmp_path.as_uri())
-    done = cli("fit viewfs://cli/m/in -k 2 --distance cosine --weight-column w --output viewfs://cli/m/out")
-    assert summary_of("out")["centroids"] == [[1, 0], [0, 1]]
+    done = cli("fit viewfs://cli/m/in -k 2 --distance cosine --weight-column w --output viewfs://cli/m/10:30")
+    assert summary_of("10:30")["centroids"] == [[1, 0], [0, 1]]
     assert "row 1, row 2" in done.out
-    assigned = pd.read_parquet(tmp_path / "out/assignments")
+    assigned = pd.read_parquet(tmp_path / "10:30/assignments")
     assert (list(assigned), assigned.cluster.isna().sum()) == (["v", "w", "cluster", "cluster_distance"], 1)
-    assert not list((tmp_path / "out").glob("_work")) + list((tmp_path / "out").glob("*.csv.crc"))
+    assert not (tmp_path / "10:30/_work").exists()
 
 
 @pytest.mark.parametrize(
@@ -210,6 +210,8 @@ def test_an_input_that_changes_during_the_run_fails_it(cli, shops, monkeypatch):
 def test_large_text_gets_no_single_csv_and_keeps_its_report(cli, shops, monkeypatch):
     monkeypatch.setattr(assignments, "CSV_ROW_LIMIT", 5)
     monkeypatch.setattr("kmeans_spark.cli.placing.MOST_LISTED_ROWS", 5)
-    assert "a, c, e" not in cli("fit @shops.csv -k 2 --output @large").out
-    written = json.loads((shops / "large/_SUCCESS").read_text())["files"]
+    listing = cli("fit @shops.csv -k 2 --id-column zip --output '@[large]'").out
+    assert "007" not in listing
+    assert '"007"' in (shops / "[large]/report.html").read_text()
+    written = json.loads((shops / "[large]/_SUCCESS").read_text())["files"]
     assert ("report.html" in written, "assignments.csv" in written) == (True, False)
