@@ -1,6 +1,6 @@
 """Getting the rows that the report shows: all of small data, and a bounded choice of large data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from kmeans_spark.report.transfer import fetch
 MOST_ROWS = 4000
 _MOST_VALUES = 4_000_000
 _LEAST_ROWS = 200
+# Rows without names cannot be looked up, so past this size they are not worth a second read of the features.
+MOST_VALUES_READ_UNNAMED = 20_000_000
 _NAME_LENGTH = 1000  # fetched; pages shorten names further
 
 
@@ -50,7 +52,11 @@ class RowSource:
         sample = self.clustering.sample.rows
         values_a_row = max(sample.size / sample.shape[0], 1)
         budget = int(np.clip(_MOST_VALUES / values_a_row, _LEAST_ROWS, MOST_ROWS))
-        return self._every_row() if rows <= budget else self._chosen_rows(budget)
+        if rows <= budget:
+            return self._every_row()
+        named = bool(self.assignments.name or self.assignments.row_number)
+        thorough = named or rows * values_a_row <= MOST_VALUES_READ_UNNAMED
+        return replace(self._chosen_rows(budget, named=named, thorough=thorough), has_extremes=thorough)
 
     def _every_row(self) -> Shown:
         source = self.assignments
@@ -85,12 +91,13 @@ class RowSource:
         ]
         return table is not None and all(table[name].type == pa.string() for name in categorical)
 
-    def _chosen_rows(self, budget: int) -> Shown:
+    def _chosen_rows(self, budget: int, *, named: bool, thorough: bool) -> Shown:
         source, sizes = self.assignments, self.clustering.sizes
         sample_points = self.clustering.sample.rows
         sample = self._shown(sample_points, [""] * sample_points.shape[0], complete=False)
-        named = bool(source.name or source.row_number)
-        quotas = quotas_for(sizes, sample, budget * 3 // 4, named=named)
+        quotas = quotas_for(sizes, sample, budget * 3 // 4, named=named, thorough=thorough)
+        if not (thorough or quotas.rows.any()):
+            return sample
 
         frame = source.frame.selectExpr(
             *self._feature_sql(),

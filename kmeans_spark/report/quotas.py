@@ -24,13 +24,17 @@ class Quotas:
     far: Floats  # and the farthest at this distance or more
 
 
-def quotas_for(sizes: Ints, sample: Shown, budget: int, *, named: bool) -> Quotas:
-    """Rows without names are no better than the sample's points, and are drawn only where those are few."""
+def quotas_for(sizes: Ints, sample: Shown, budget: int, *, named: bool, thorough: bool) -> Quotas:
+    """Rows without names are no better than the sample's points, and are drawn only where those are few.
+
+    Unless `thorough`, rows are wanted only of the clusters that the sample missed.
+    """
     k = len(sizes)
     wanted = np.zeros(k, bool)
     wanted[largest(sizes.astype(float), MOST_CLUSTERS)] = True
     least = least_rows_a_cluster(budget, k)
     sampled = np.bincount(sample.labels, minlength=k)
+    wanted &= (sizes > 0) & (thorough | (sampled == 0))
     rows = np.maximum(budget * sizes // sizes.sum(), least) if named else (sampled < least) * least
     rows = np.minimum(rows, sizes) * wanted
     rates = np.where(rows > 0, np.minimum((rows + 5 * np.sqrt(rows) + 10) / np.maximum(sizes, 1), 1), 0)

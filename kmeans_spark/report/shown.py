@@ -24,6 +24,7 @@ class Shown:
     distances: Floats
     also: tuple[tuple[int, ...], ...]  # the other clusters that each row belongs to
     complete: bool  # every row that was clustered is here
+    has_extremes: bool = True  # each cluster's nearest and farthest rows are here
 
     def picked(self, picks: Ints) -> "Shown":
         return Shown(
@@ -33,6 +34,7 @@ class Shown:
             self.distances[picks],
             tuple(self.also[at] for at in picks),
             self.complete and len(picks) == len(self.names),
+            self.has_extremes,
         )
 
     def members(self, cluster: int) -> Ints:

@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from kmeans_spark import KMeans, KMeansModel
+from kmeans_spark.core.result import Sample
 from kmeans_spark.errors import InputError
-from kmeans_spark.report import profiles
+from kmeans_spark.report import fetching, profiles
 from kmeans_spark.report.building import build_report
 from kmeans_spark.report.findings import Commonest
 
@@ -137,3 +139,20 @@ def test_large_data_without_names_still_shows_every_row_of_a_small_cluster_once(
     texts = figures_in(model.report(frame.drop("id")).html())["map"]["data"][0]["text"]
     assert texts.count("cluster 2") == 6
     assert 2900 < len(texts) <= 4010
+
+
+@pytest.mark.parametrize("sample_misses_it", [False, True])
+def test_huge_data_without_names_is_read_again_only_for_clusters_that_the_sample_missed(
+    crowd, monkeypatch, sample_misses_it
+):
+    points, frame, model = crowd
+    monkeypatch.setattr(fetching, "MOST_VALUES_READ_UNNAMED", 0)
+    sampled = np.ascontiguousarray(points[:-6:10] if sample_misses_it else points[::10])
+    ones = np.ones(len(sampled))
+    clustering = replace(model.summary.clustering, sample=Sample(sampled, ones, ones, complete=False))
+    assigned = model.copy().update(distanceCol="d").transform(frame)
+    assigned = assigned if sample_misses_it else assigned.where("raise_error('read') IS NULL")
+    source = fetching.Assignments(assigned, "prediction", "d")
+    shown = fetching.RowSource(source, model.preparation, clustering, None).shown(len(points))
+    assert np.bincount(shown.labels).tolist() == [800, 400, 6 if sample_misses_it else 1]
+    assert not shown.has_extremes
