@@ -109,7 +109,8 @@ class Reader(MLReader[Saved]):
         instance = self._make(*contents)
         instance._resetUid(metadata["uid"])
         instance._setDefault(**metadata["defaultParamMap"])
-        return instance.update(**metadata["paramMap"])
+        instance.update(**metadata["paramMap"])
+        return instance
 
     def _lines(self, folder: str) -> list[str]:
         spark = self.sparkSession

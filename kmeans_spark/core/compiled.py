@@ -23,7 +23,7 @@ def _source_digest() -> str:
     files = sorted(resources.files(__package__).iterdir(), key=lambda file: file.name)
     sources = [file.read_bytes() for file in files if file.name.endswith(".py")]
     return hashlib.sha256(
-        b"".join(text for text in sources if b"numba" in text or b"@kernel" in text)
+        b"".join(text for text in sources if b"numba" in text or b"core.compiled" in text)
     ).hexdigest()
 
 
@@ -96,3 +96,11 @@ def kernel(function: Function) -> Function:
     if _cache_folder():
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """A part of other kernels that is too small to be worth a call."""
+    return cast(
+        Function,
+        numba.njit(error_model="numpy", forceinline=True, _nrt=False, no_cfunc_wrapper=True)(function),
+    )

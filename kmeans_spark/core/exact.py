@@ -7,12 +7,15 @@ Only the limbs that the data reaches are stored: two or three for most data.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
+from kmeans_spark.core import simd
 from kmeans_spark.core.arrays import Dense, Floats, Ints, Labels, for_kernel, index
-from kmeans_spark.core.compiled import kernel
-from kmeans_spark.core.simd import fused_multiply_add
+from kmeans_spark.core.compiled import inlined, kernel
+from kmeans_spark.core.simd import AHEAD, OCTET
 
 _BITS = 40
 _OFFSET = -20  # limb i counts units of 2^(40i − 20), which puts everyday numbers in few limbs
@@ -20,7 +23,10 @@ _LOWEST = -26
 _LIMB = 1 << _BITS
 _ROOM = 1 << 62
 _MOST_TERMS = 1 << 21
-_NO_WEIGHTS = np.empty(0)
+_FEW_CELLS = 1 << 12
+_NO_WEIGHTS, _NO_PICKS = np.empty(0), np.empty(0, np.int64)
+
+Extent: TypeAlias = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -104,34 +110,47 @@ def of_counts(counts: Ints) -> ExactSums:
     return ExactSums(np.arange(len(counts)), limbs, 0, int(np.abs(limbs).max()))
 
 
+def extent(values: Dense) -> Extent:
+    """The least and the greatest magnitude that is not zero."""
+    return _extent(for_kernel(values).reshape(-1))
+
+
 def sum_by_group(
-    values: Dense, groups: Ints | Labels, weights: Floats | None = None, picks: Ints | None = None
+    values: Dense,
+    groups: Ints | Labels,
+    weights: Floats | None = None,
+    *,
+    picks: Ints | None = None,
+    out_of: Labels | None = None,
+    within: Extent | None = None,
 ) -> ExactSums:
-    """Add weights[i] · values[picks[i]] to group groups[i]. `values` is (n, width) and finite."""
-    values = for_kernel(values)
-    picks = np.arange(len(values)) if picks is None else picks
-    if len(picks) > _MOST_TERMS:
-        parts = [slice(start, start + _MOST_TERMS) for start in range(0, len(picks), _MOST_TERMS)]
-        return total(
-            [
-                sum_by_group(values, groups[at], None if weights is None else weights[at], picks[at])
-                for at in parts
-            ]
-        )
-    smallest, largest = _extent(values, picks)
+    """Add weights[i] · values[picks[i]] to group groups[i], and take it out of group out_of[i].
+
+    `values` is (n, width) and finite. `within` is its extent, if that is known.
+    """
+    values, count = for_kernel(values), len(groups)
+    smallest, largest = within or extent(values)
     digits = np.finfo(values.dtype).nmant + 1
-    if weights is not None:
-        lightest, heaviest = _extent(weights.reshape(-1, 1), np.arange(len(weights)))
-        if not lightest == heaviest == 1:
-            smallest, largest, digits = max(smallest * lightest, 5e-324), largest * heaviest, digits + 54
+    if weights is not None and (heft := extent(weights)) != (1, 1):
+        smallest, largest, digits = max(smallest * heft[0], 5e-324), largest * heft[1], digits + 54
     lowest = max(_limb_of(math.frexp(smallest)[1] - digits), _LOWEST) if largest else 0
     depth = max(_limb_of(math.frexp(largest)[1] + 1) - lowest + 1, 1)
-    listed, slots = _compact(groups)
-    limbs = np.zeros((len(listed), depth, values.shape[1]), np.int64)
     # Adding 1.5 · 2^52 units rounds a value to whole units, and leaves their number in the low bits.
     rounders = _units(lowest, depth) * (1.5 * 2.0**52)
-    _accumulate(values, picks, slots, _NO_WEIGHTS if weights is None else weights, rounders, limbs)
-    return ExactSums(listed, limbs, lowest, len(picks) * _LIMB)._trimmed()
+    listed, slots = _compact(groups if out_of is None else np.append(groups, out_of), values.shape[1])
+    picks, weights = (
+        _NO_PICKS if picks is None else picks,
+        _NO_WEIGHTS if weights is None else for_kernel(weights),
+    )
+    terms = []
+    for first in range(0, max(count, 1), _MOST_TERMS):
+        limbs, end = (
+            np.zeros((len(listed), depth, values.shape[1]), np.int64),
+            min(first + _MOST_TERMS, count),
+        )
+        _accumulate(values, picks, weights, slots[:count], slots[count:], first, end, rounders, limbs)
+        terms.append(ExactSums(listed, limbs, lowest, (end - first) * _LIMB)._trimmed())
+    return total(terms)
 
 
 def _limb_of(exponent: int) -> int:
@@ -142,53 +161,82 @@ def _units(lowest: int, count: int) -> Floats:
     return np.ldexp(1.0, np.arange(lowest, lowest + count) * _BITS + _OFFSET)
 
 
-def _compact(groups: Ints | Labels) -> tuple[Ints, Ints]:
-    """The groups that occur, and each entry's place among them."""
-    end = int(groups.max(initial=0)) + 1
+def _compact(groups: NDArray[Any], width: int) -> tuple[Ints, Labels]:
+    """The groups to list, and each entry's place among them. A few unused ones do no harm."""
+    end = int(groups.max(initial=-1)) + 1
+    if end * width <= _FEW_CELLS:
+        return np.arange(end), for_kernel(groups, np.int32)
     if end > 16 * len(groups):
-        return np.unique(groups.astype(np.int64), return_inverse=True)
+        listed, slots = np.unique(groups.astype(np.int64), return_inverse=True)
+        return listed, slots.astype(np.int32)
     present = np.zeros(end, bool)
     present[groups] = True
     listed = np.flatnonzero(present)
-    places = np.empty(end, np.int64)
+    places = np.empty(end, np.int32)
     places[listed] = np.arange(len(listed))
     return listed, places[groups]
 
 
 @kernel
-def _extent(values: Dense, picks: Ints) -> tuple[float, float]:
-    """The least and greatest magnitude that is not zero. Comparing bits lets the loop run on vectors."""
+def _extent(values: Dense) -> Extent:
+    """Comparing bits lets the loop run on vectors."""
     one = np.uint64(1)
     least, most = ~np.uint64(0), np.uint64(0)
-    for row in picks:
-        for column in range(values.shape[1]):
-            bits = np.float64(abs(values[row, column])).view(np.uint64)
-            least, most = min(least, bits - one), max(most, bits)
+    for at in range(len(values)):
+        bits = np.float64(abs(values[at])).view(np.uint64)
+        least, most = min(least, bits - one), max(most, bits)
     return np.uint64(least + one).view(np.float64), np.uint64(most).view(np.float64)
+
+
+@inlined
+def _cut_into_limbs(rest: Any, zero: Any, rounders: Floats, limbs: Ints, into: int, out_of: int) -> None:
+    """`rest` and `zero` are both numbers or both octets. The places are those of the lowest limbs; below 0 is none."""
+    for depth in range(len(rounders) - 1, -1, -1):
+        rounder = zero + rounders[np.uint64(depth)]
+        shifted = rest + rounder
+        rest = rest - (shifted - rounder)
+        simd.add_bits(limbs, into + depth * limbs.shape[2], shifted, rounder)
+        if out_of >= 0:
+            simd.add_bits(limbs, out_of + depth * limbs.shape[2], rounder, shifted)
+
+
+@inlined
+def _add_product(
+    value: Any, zero: Any, weight: float, rounders: Floats, limbs: Ints, into: int, out_of: int
+) -> None:
+    product = value * weight
+    _cut_into_limbs(product, zero, rounders, limbs, into, out_of)
+    if weight != 1:  # what rounding took from the product
+        _cut_into_limbs(
+            simd.fused_multiply_add(value, weight, zero - product), zero, rounders, limbs, into, out_of
+        )
 
 
 @kernel
 def _accumulate(
-    values: Dense, picks: Ints, slots: Ints, weights: Floats, rounders: Floats, limbs: Ints
+    values: Dense,
+    picks: Ints,
+    weights: Floats,
+    slots: Labels,
+    sources: Labels,
+    first: int,
+    end: int,
+    rounders: Floats,
+    limbs: Ints,
 ) -> None:
-    width = values.shape[1]
-    rest = np.empty(width)
-    for at in range(len(picks)):
-        row, slot = np.uint64(picks[at]), np.uint64(slots[at])
-        weight = weights[at] if len(weights) else 1.0
-        for part in range(1 if abs(weight) == 1 else 2):
-            for column in range(width):
-                rest[column] = weight * values[row, column]
-            if part:  # what rounding took from the product
-                for column in range(width):
-                    rest[column] = fused_multiply_add(weight, values[row, column], -rest[column])
-            for depth in range(len(rounders) - 1, -1, -1):
-                rounder = rounders[depth]
-                zero = np.float64(rounder).view(np.int64)
-                for column in range(width):
-                    shifted = rest[column] + rounder
-                    rest[column] -= shifted - rounder
-                    limbs[slot, np.uint64(depth), column] += np.float64(shifted).view(np.int64) - zero
+    width, stride = values.shape[1], limbs.shape[1] * limbs.shape[2]
+    for at in range(np.uint64(first), np.uint64(end)):
+        row, weight = index(at), weights[at] if len(weights) else 1.0
+        if len(picks):
+            simd.prefetch(values, picks[np.uint64(min(row + AHEAD, end - 1))] * width)
+            row = picks[at]
+        into, out_of = slots[at] * stride, sources[at] * stride if len(sources) else -1 - width
+        for column in range(0, width - OCTET + 1, OCTET):
+            octet = simd.load_octet(values, row * width + column)
+            _add_product(octet, simd.octet(0), weight, rounders, limbs, into + column, out_of + column)
+        for column in range(width & -OCTET, width):
+            value = np.float64(values[np.uint64(row), np.uint64(column)])
+            _add_product(value, 0.0, weight, rounders, limbs, into + column, out_of + column)
 
 
 @kernel
@@ -202,7 +250,7 @@ def _add_into(groups: Ints, limbs: Ints, term_groups: Ints, term_limbs: Ints, of
                 limbs[slot, depth + offset, column] += term_limbs[at, depth, column]
 
 
-@kernel
+@inlined
 def _to_pair(limbs: Ints, slot: int, column: int, units: Floats) -> tuple[float, float]:
     """Carrying first gives each sum one form, however it was added up."""
     high = low = 0.0
@@ -231,5 +279,5 @@ def _divide(groups: Ints, limbs: Ints, units: Floats, divisors: Floats, quotient
         for column in range(limbs.shape[2] if divisor else 0):
             high, low = _to_pair(limbs, slot, column, units)
             rough = high / divisor
-            remainder = fused_multiply_add(-rough, divisor, high) + (low - rough * divisor_low)
+            remainder = simd.fused_multiply_add(-rough, divisor, high) + (low - rough * divisor_low)
             quotients[groups[slot], column] = rough + remainder / divisor

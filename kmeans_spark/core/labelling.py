@@ -12,6 +12,7 @@ from kmeans_spark.core.nearest import Centroids, squared_gaps
 from kmeans_spark.core.screen import Bounds, fresh_bounds, relabel, room_for_moves
 from kmeans_spark.core.tiles import Tiles, factors_for, frame_for, make_tiles
 
+_ROWS_A_CLUSTER = 1024
 _NO_MARGINS = np.empty(0, np.float32)
 
 
@@ -91,9 +92,10 @@ def _label(block: Block, step: Step, again: bool) -> _Labelled:
     elif (stored := shelf.get("tiles")) is None:
         labels, margins = centroids.nearest_with_margins(block.rows)
         # Hints hold for one order of the tiles, so each order has a name.
-        layout, tiles = uuid4().hex, _sorted_tiles(block, labels, margins)
+        layout, tiles = uuid4().hex, _sorted_tiles(block, labels, margins, k)
         shelf.put("tiles", (layout, tiles))
-        labelled, hints = _Labelled(labels), fresh_bounds(tiles, k)._replace(labels=labels[tiles.order])
+        labelled, hints = _Labelled(labels), fresh_bounds(tiles, k)
+        labels.take(tiles.order, out=hints.labels[: len(block)], mode="clip")
     else:
         layout, tiles = stored
         known = _take_hints(shelf, layout, step)
@@ -103,7 +105,7 @@ def _label(block: Block, step: Step, again: bool) -> _Labelled:
         count, _ = relabel(block.rows, tiles, centroids.values, factors, drifts, hints, moves, _NO_MARGINS)
         places = moves.places[: count if known else 0]
         changes = Changes(tiles.order[places].astype(np.int64), moves.sources[:count], hints.labels[places])
-        labelled = _Labelled(hints.labels, tiles.order, changes if known else None)
+        labelled = _Labelled(hints.labels[: len(block)], tiles.order, changes if known else None)
     if again:
         shelf.give_back(f"{layout}-{step.tag}", hints)
     return labelled
@@ -113,16 +115,23 @@ def _take_hints(shelf: Shelf, layout: str, step: Step) -> Bounds | None:
     hints: Bounds | None = shelf.take(f"{layout}-{step.earlier_tag}")
     if hints and step.renumbering is not None:
         numbers = np.argsort(step.renumbering).astype(np.int32)
-        return Bounds(numbers[hints.labels], hints.slack.take(step.renumbering, axis=1))
+        hints.labels[:] = numbers[hints.labels]
+        hints.slack[:, : len(numbers)] = hints.slack[:, step.renumbering]
     return hints
 
 
-def _sorted_tiles(block: Block, labels: Labels, margins: Singles) -> Tiles:
+def _sorted_tiles(block: Block, labels: Labels, margins: Singles, k: int) -> Tiles:
     """Tiles of points that share a cluster and are as safe in it. They meet few centroids, or none."""
     row_bits = len(block).bit_length()
-    keys = labels.astype(np.int64) << 13 | margins.view(np.int32) >> 18
-    keys = np.sort(keys << row_bits | np.arange(len(block)))
-    return make_tiles(block.rows, (keys & (1 << row_bits) - 1).astype(np.int32), frame_for(block.rows))
+    # The top bits of a positive float32 rank it to within a fifth.
+    keys = labels.astype(np.int64) << 10 | margins.view(np.int32) >> 21
+    keys <<= row_bits
+    keys |= np.arange(len(block))
+    # Sorting no more rows together than it takes keeps those of a tile near each other in memory.
+    for start in range(0, len(keys), window := _ROWS_A_CLUSTER * k):
+        keys[start : start + window].sort()
+    keys &= (1 << row_bits) - 1
+    return make_tiles(block.rows, keys.astype(np.int32), frame_for(block.rows))
 
 
 def _differences(before: Labels, after: Labels) -> Changes:

@@ -1,14 +1,15 @@
 """Which centroid is nearest to each point, and how far it is. A label depends on nothing else."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from kmeans_spark.core import sparse
+from kmeans_spark.core import simd, sparse
 from kmeans_spark.core.arrays import Dense, Floats, Ints, Labels, Rows, Singles, for_kernel, index, is_dense
 from kmeans_spark.core.compiled import kernel
 from kmeans_spark.core.screen import Bounds, relabel, room_for_moves, squared_distance
-from kmeans_spark.core.simd import LANES
+from kmeans_spark.core.simd import AHEAD, LANES
 from kmeans_spark.core.tiles import factors_for, frame_for, make_tiles
 
 _CHUNK_VALUES = 1 << 17  # tiles that stay in the CPU's cache
@@ -17,9 +18,28 @@ _CHUNK_VALUES = 1 << 17  # tiles that stay in the CPU's cache
 class Centroids:
     """Centroids, ready to meet many blocks of dense or sparse points."""
 
+    _stored: tuple[Ints, Floats]
+
     def __init__(self, values: Floats) -> None:
         self.values = for_kernel(values, np.float64)
         self.shape: tuple[int, int] = values.shape[:2]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Centroids of sparse points are mostly zeros, which do not travel."""
+        stored = self.values != 0
+        if 2 * np.count_nonzero(stored) >= stored.size:
+            return {"shape": self.shape, "values": self.values}
+        places = np.flatnonzero(stored)
+        return {
+            "shape": self.shape,
+            "_stored": (places.astype(np.min_scalar_type(stored.size)), self.values.ravel()[places]),
+        }
+
+    @cached_property
+    def values(self) -> Floats:
+        values = np.zeros(self.shape)
+        values.ravel()[self._stored[0]] = self._stored[1]
+        return values
 
     @cached_property
     def _table(self) -> sparse.Table:
@@ -31,18 +51,18 @@ class Centroids:
     def nearest_with_margins(self, rows: Dense) -> tuple[Labels, Singles]:
         """Also a rough lead of each point's nearest centroid over its second nearest."""
         rows = for_kernel(rows)
-        labels, margins = np.zeros(len(rows), np.int32), np.empty(len(rows) + LANES, np.float32)
+        labels, margins = np.zeros(len(rows) + LANES, np.int32), np.empty(len(rows) + LANES, np.float32)
         if len(rows):
             frame = frame_for(rows)
             factors, still = factors_for(self.values, frame), np.zeros(len(self.values))
             size = max(_CHUNK_VALUES // rows.shape[1] // LANES, 1) * LANES
-            moves, no_slack = room_for_moves(size), np.empty((0, 0), np.float32)
+            moves, no_slack = room_for_moves(0), np.empty((0, 0), np.float32)
             for start in range(0, len(rows), size):
                 order = np.arange(start, min(start + size, len(rows)), dtype=np.int32)
                 bounds = Bounds(labels[start : start + size], no_slack)
                 tiles = make_tiles(rows, order, frame)
                 relabel(rows, tiles, self.values, factors, still, bounds, moves, margins[start:])
-        return labels, margins[: len(rows)]
+        return labels[: len(rows)], margins[: len(rows)]
 
     def squared_distances(self, rows: Rows, labels: Labels, picks: Ints | None = None) -> Floats:
         """From each row, or each picked row, to the centroid of its label."""
@@ -71,5 +91,6 @@ def squared_gaps(left: Floats, right: Floats) -> Floats:
 def _squared_distances(rows: Dense, picks: Ints, centroids: Floats, labels: Labels) -> Floats:
     distances = np.empty(len(picks))
     for at in range(len(picks)):
+        simd.prefetch(rows, picks[min(at + AHEAD, len(picks) - 1)] * rows.shape[1])
         distances[at] = squared_distance(rows, picks[at], centroids, index(labels[at]))
     return distances

@@ -10,21 +10,25 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_spark.core import simd
-from kmeans_spark.core.arrays import Dense, Floats, Labels, Singles, index
-from kmeans_spark.core.compiled import kernel
-from kmeans_spark.core.simd import GROUP, LANES
+from kmeans_spark.core.arrays import Dense, Floats, Ints, Labels, Singles, index
+from kmeans_spark.core.compiled import inlined, kernel
+from kmeans_spark.core.products import GROUP, score_group, score_pair
+from kmeans_spark.core.simd import LANES, OCTET
 from kmeans_spark.core.tiles import FAR_CENTROID_SCORE, Tiles
 
 _EPSILON = 2.0**-24
 _UNDERFLOW = np.float32(1e-30)
+_ALL_SLACK = 1e30
 _ROUND_DOWN = np.float32(1 - 8 * _EPSILON)
 
 
 class Bounds(NamedTuple):
     """What one labelling leaves for the next. It saves work and never changes a label."""
 
-    labels: Labels  # (n,), in the order of the tiles
-    slack: Singles  # (stretches, k), in the frame's units; no rows where no bounds are kept
+    labels: Labels  # in the order of the tiles, and as long as they are
+    slack: (
+        Singles  # (stretches, k rounded up to whole lanes), in the frame's units; no rows: no bounds are kept
+    )
 
 
 class Moves(NamedTuple):
@@ -38,27 +42,54 @@ def fresh_bounds(tiles: Tiles, k: int) -> Bounds:
     """Stretches are long enough that the slack takes no more room than the tiles, or 64 bytes a point."""
     count, width, _ = tiles.values.shape
     span = -(-k // (LANES * max(width, 16)))
-    return Bounds(np.zeros(len(tiles.order), np.int32), np.zeros((-(-count // span), k), np.float32))
+    slack = np.zeros((-(-count // span), -(-k // LANES) * LANES), np.float32)
+    slack[:, k:] = np.inf
+    return Bounds(np.zeros(count * LANES, np.int32), slack)
 
 
 def room_for_moves(count: int) -> Moves:
-    return Moves(np.empty(count + 1, np.int32), np.empty(count + 1, np.int32))
+    return Moves(np.empty(count, np.int32), np.empty(count, np.int32))
 
 
-@kernel
+@inlined
 def squared_distance(rows: Dense, row: int, centroids: Floats, cluster: int) -> float:
-    """The float64 distance that defines a label. Four running sums, in a fixed order, keep the CPU busy."""
+    """The float64 distance that defines a label. Its terms are added in a fixed order."""
     width = rows.shape[1]
-    first = second = third = fourth = 0.0
-    for quad in range(width >> 2):
-        column = np.uint64(quad << 2)
-        first += (rows[row, column] - centroids[cluster, column]) ** 2
-        second += (rows[row, column + np.uint64(1)] - centroids[cluster, column + np.uint64(1)]) ** 2
-        third += (rows[row, column + np.uint64(2)] - centroids[cluster, column + np.uint64(2)]) ** 2
-        fourth += (rows[row, column + np.uint64(3)] - centroids[cluster, column + np.uint64(3)]) ** 2
-    for last in range(width & ~3, width):
-        first += (rows[row, last] - centroids[cluster, last]) ** 2
-    return (first + second) + (third + fourth)
+    total: float = 0.0
+    if width >= OCTET:
+        sums = simd.octet(0)
+        for column in range(0, width - OCTET + 1, OCTET):
+            gaps = simd.load_octet(rows, row * width + column) - simd.load_octet(
+                centroids, cluster * width + column
+            )
+            sums = sums + gaps * gaps
+        total = simd.sum_of(sums)
+    for last in range(np.uint64(width & -OCTET), np.uint64(width)):
+        gap = rows[np.uint64(row), last] - centroids[np.uint64(cluster), last]
+        total += gap * gap
+    return total
+
+
+@inlined
+def _spend_slack(slack: Singles, stretch: int, used_up: Singles, candidates: Ints) -> int:
+    """Take the centroids' moves off a stretch's slack, and list and count those that have none left."""
+    runs = slack.shape[1] // LANES
+    # The points' own centroids, which had no slack, may have moved away by this much.
+    own = simd.lanes(0)
+    for run in range(runs):
+        own = simd.most(
+            own, simd.where_less(0, simd.load(slack, stretch * runs + run), 0, simd.load(used_up, run))
+        )
+    farthest, live = simd.most_of(own), 0
+    for run in range(runs):
+        left = simd.load(slack, stretch * runs + run) * _ROUND_DOWN - (simd.load(used_up, run) + farthest)
+        simd.store(slack, stretch * runs + run, left)
+        spent = simd.at_most(left, 0)
+        for _ in range(simd.count_bits(spent)):
+            candidates[np.uint64(live)] = run * LANES + simd.lowest_bit(spent)
+            live += 1
+            spent &= spent - 1
+    return live
 
 
 @kernel
@@ -78,104 +109,97 @@ def relabel(
     Returns the number of moves, and the number of times that a tile met a centroid.
     """
     values, norms, order, frame = tiles
-    labels, slack = bounds
-    k, count, width = len(centroids), len(order), rows.shape[1]
+    (labels, slack), (places, sources) = bounds, moves
+    k, count = len(centroids), len(order)
     bounded = len(slack) > 0
     span = -(-len(values) // len(slack)) if bounded else len(values)
 
     # A score s of a point of squared length N is off by at most error · (8N + 3s).
-    error = (width + 8) * _EPSILON
+    error = (rows.shape[1] + 8) * _EPSILON
     error *= 1.05 / (1 - 3 * error)
     shrink, grow, by_norm = np.float32(1 - 3 * error), np.float32(1 + 3 * error), np.float32(8 * error)
 
-    used_up = np.empty(k, np.float32)
-    candidates = np.empty(k + GROUP, np.int64)
+    room = k + LANES
+    used_up, gaps, renewed = (
+        np.zeros(room, np.float32),
+        np.zeros(room, np.float32),
+        np.empty(room, np.float32),
+    )
+    candidates = np.zeros(room, np.int64)
     for cluster in range(k):
-        used_up[cluster] = drifts[cluster] * frame.scale * (1 + 8 * _EPSILON)
+        used_up[cluster] = min(drifts[cluster] * frame.scale * (1 + 8 * _EPSILON), _ALL_SLACK)
         candidates[cluster] = cluster
-    scores = np.empty((k + GROUP, LANES), np.float32)
-    gaps, renewed = np.empty(k, np.float32), np.empty(k, np.float32)
-    found = np.empty((3, LANES), np.float32)
+    scores, found = np.empty((room, LANES), np.float32), np.empty((2, LANES), np.float32)
     moved = work = 0
 
     for stretch in range(-(-len(values) // span)):
-        first_tile, end_tile = stretch * span, min((stretch + 1) * span, len(values))
-        live = k
-        if bounded:
-            own = np.float32(0)
-            for place in range(np.uint64(first_tile * LANES), np.uint64(min(end_tile * LANES, count))):
-                drift = used_up[np.uint32(labels[place])]
-                own = drift if drift > own else own
-            for cluster in range(k):
-                slack[stretch, cluster] = slack[stretch, cluster] * _ROUND_DOWN - (own + used_up[cluster])
-            live = 0
-            for cluster in range(k):
-                candidates[np.uint64(live)] = cluster
-                live += not slack[stretch, cluster] > 0
-            if live == 1:
-                continue
-            for slot in range(live):
-                renewed[slot] = np.inf
-        for slot in range(live, live + GROUP):
-            candidates[slot] = candidates[0]
-        work += live * (end_tile - first_tile)
+        live = _spend_slack(slack, stretch, used_up, candidates) if bounded else k
+        if live == 1 and bounded:
+            continue
+        runs = -(-live // LANES)
+        for run in range(runs):
+            simd.store(renewed, run, simd.lanes(_ALL_SLACK))
 
-        for tile in range(first_tile, end_tile):
+        for tile in range(stretch * span, min((stretch + 1) * span, len(values))):
+            work += live
             slot = 0
             while live - slot > GROUP - 2:
-                simd.score_group(values, tile, factors, candidates, slot, scores)
+                score_group(values, tile, factors, candidates, slot, scores)
                 slot += GROUP
             while slot < live:
-                simd.score_pair(values, tile, factors, candidates, slot, scores)
+                score_pair(values, tile, factors, candidates, slot, scores)
                 slot += 2
 
-            best = second = simd.splat(np.inf)
-            winner = simd.splat(0)
+            best = second = simd.lanes(np.inf)
+            winner = simd.lanes(0)
             for slot in range(live):
                 score = simd.load(scores, slot)
-                winner = simd.where_less(score, best, slot, winner)
+                winner = simd.where_less(score, best, candidates[slot], winner)
                 second = simd.least(second, simd.most(score, best))
                 best = simd.least(score, best)
             norm = simd.load(norms, tile)
             doubt = simd.multiply_add(norm, by_norm, _UNDERFLOW)
-            ceiling = simd.multiply_add(best, grow, doubt)
-            ceiling = simd.where_less(best, FAR_CENTROID_SCORE / 10, ceiling, np.inf)
-            # A centroid is surely farther than the nearest where score · shrink exceeds this.
-            bar = ceiling + doubt
-            lead = simd.where_less(bar, second * shrink, second * shrink - bar, 0)
-            simd.store(found, 0, winner)
-            simd.store(found, 1, lead)
-            simd.store(found, 2, bar)
+            # A centroid is surely farther than the nearest where its score · shrink is above this bar.
+            bar = simd.where_less(
+                best, FAR_CENTROID_SCORE / 10, simd.multiply_add(best, grow, doubt + doubt), np.inf
+            )
             if len(margins):
-                simd.store(margins, tile, lead)
+                simd.store(margins, tile, simd.most(second - best, 0))
 
-            for lane in range(min(LANES, count - tile * LANES)):
-                place = np.uint64(tile * LANES + lane)
-                label = candidates[np.uint32(np.int32(found[0, lane]))]
-                if found[1, lane] == 0:
-                    shortest = np.inf
+            present = (1 << min(LANES, count - tile * LANES)) - 1
+            close = simd.at_most(second * shrink, bar) & present
+            if close:
+                simd.store(found, 0, winner)
+                simd.store(found, 1, bar)
+                for _ in range(simd.count_bits(close)):
+                    lane, shortest = simd.lowest_bit(close), np.inf
+                    close &= close - 1
+                    row = index(order[tile * LANES + lane])
                     for slot in range(live):
-                        if not scores[slot, lane] * shrink > found[2, lane]:
-                            distance = squared_distance(
-                                rows, index(order[place]), centroids, candidates[slot]
-                            )
+                        if not scores[slot, lane] * shrink > found[1, lane]:
+                            distance = squared_distance(rows, row, centroids, candidates[slot])
                             if distance < shortest:
-                                shortest, label = distance, candidates[slot]
-                moves.places[np.uint64(moved)] = place
-                moves.sources[np.uint64(moved)] = labels[place]
-                moved += label != labels[place]
-                labels[place] = label
+                                shortest, found[0, lane] = distance, candidates[slot]
+                winner = simd.load(found, 0)
+
+            changed = simd.differ(winner, simd.load(labels, tile)) & present
+            if changed:
+                for _ in range(simd.count_bits(changed) if bounded else 0):
+                    place = np.uint64(tile * LANES + simd.lowest_bit(changed))
+                    changed &= changed - 1
+                    places[np.uint64(moved)], sources[np.uint64(moved)] = place, labels[place]
+                    moved += 1
+                simd.store(labels, tile, winner)
 
             if bounded:
                 for slot in range(live):
-                    gaps[slot] = simd.least_lane(simd.load(scores, slot) * shrink - bar)
-                reach_squared = max(simd.most_lane(ceiling + norm), _UNDERFLOW)
-                reach = np.sqrt(reach_squared)
-                for slot in range(live):
-                    gap = max(gaps[slot], np.float32(0))
-                    room = gap * _ROUND_DOWN / (np.sqrt(reach_squared + gap) + reach)
-                    renewed[slot] = min(renewed[slot], room)
+                    gaps[slot] = simd.least_of(simd.load(scores, slot) * shrink - bar)
+                reach = max(simd.most_of(bar + norm), _UNDERFLOW)  # squared, to any point's own centroid
+                for run in range(runs):
+                    gap = simd.most(simd.load(gaps, run), 0)
+                    lead = gap * _ROUND_DOWN / (simd.root(gap + reach) + np.sqrt(reach))
+                    simd.store(renewed, run, simd.least(simd.load(renewed, run), lead))
         if bounded:
             for slot in range(live):
-                slack[stretch, candidates[slot]] = renewed[slot]
+                slack[stretch, np.uint64(candidates[slot])] = renewed[slot]
     return moved, work

@@ -22,7 +22,7 @@ from kmeans_spark.core.trail import Trail
 
 _SPLIT_ROUNDS = 4
 _SWAPS_A_BATCH = 256
-_AGREEING_STARTS = 3
+_AGREEING_STARTS = 8
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Search:
     def _begin(self, centroids: Floats) -> None:
         problem = self._problem
         self._state, self._trial = (self._new_state(centroids) for _ in range(2))
-        self._state.bounds.labels[:] = Centroids(centroids).nearest(problem.rows)
+        self._state.bounds.labels[: len(problem.rows)] = Centroids(centroids).nearest(problem.rows)
         self._budget -= len(problem.rows) * (centroids.size // 16 + 10 * centroids.shape[1])
         self._costs = np.empty(len(problem.rows))
         self._cost = recount(problem, self._state, self._costs)
@@ -125,7 +125,7 @@ class Search:
 
     def _splits(self) -> tuple[Floats, Floats]:
         """Each cluster's pivot is a member drawn by cost: the winner of a race of exponential clocks."""
-        labels, k = self._state.bounds.labels, len(self._state.masses)
+        labels, k = self._state.bounds.labels[: len(self._costs)], len(self._state.masses)
         speeds = self._costs / self._rng.exponential(size=len(labels))
         fastest, pivots = np.zeros(k), np.zeros(k, np.int64)
         np.maximum.at(fastest, labels, speeds)

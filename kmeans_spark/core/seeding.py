@@ -52,7 +52,7 @@ def _greedy(tiles: Singles, shares: Singles, first: int, draws: Floats) -> Ints:
             current, share = simd.load(nearest, tile), simd.load(shares, tile)
             for trial in range(0, trials, 2):  # two at a time hide each other's latency
                 other = min(trial + 1, trials - 1)
-                left = right = simd.splat(0)
+                left = right = simd.lanes(0)
                 for column in range(width):
                     feature = simd.load(tiles, tile * width + column)
                     gap, other_gap = feature - points[trial, column], feature - points[other, column]
@@ -63,16 +63,16 @@ def _greedy(tiles: Singles, shares: Singles, first: int, draws: Floats) -> Ints:
                 left, right = simd.least(left, current), simd.least(right, current)
                 simd.store(offers, trial * count + tile, left)
                 simd.store(offers, other * count + tile, right)
-                savings[trial] += simd.lane_sum((current - left) * share)
+                savings[trial] += simd.sum_of((current - left) * share)
                 if other != trial:
-                    savings[other] += simd.lane_sum((current - right) * share)
+                    savings[other] += simd.sum_of((current - right) * share)
         best, total = 0, 0.0
         for trial in range(trials):
             best = trial if savings[trial] > savings[best] else best
         for tile in range(count):
             offer = simd.load(offers, best * count + tile)
             simd.store(nearest, tile, offer)
-            total += simd.lane_sum(offer * simd.load(shares, tile))
+            total += simd.sum_of(offer * simd.load(shares, tile))
             cumulative[tile] = total
         chosen[step] = candidates[best]
         if not total > 0:

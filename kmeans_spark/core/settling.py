@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_spark.core.arrays import Floats, Ints, Mask, Singles, index
-from kmeans_spark.core.compiled import kernel
+from kmeans_spark.core.compiled import inlined, kernel
 from kmeans_spark.core.screen import Bounds, Moves, relabel, squared_distance
 from kmeans_spark.core.tiles import Tiles, set_factors
 
@@ -71,7 +71,7 @@ def recount(problem: Problem, state: State, costs: Floats) -> float:
     return total
 
 
-@kernel
+@inlined
 def _add(problem: Problem, state: State, row: int, cluster: int, sign: int) -> None:
     weight = sign * problem.weights[row]
     state.masses[cluster] += weight

@@ -1,50 +1,75 @@
-"""Vectors of 32 float32 lanes for kernels, as portable LLVM code. LLVM splits them to fit the CPU."""
+"""Vectors for kernels, as portable LLVM code that LLVM splits to fit the CPU.
+
+*Lanes* are 32 float32 values, for screening. An *octet* is 8 float64 values, for exact work. In any operation
+a number stands for a vector of copies.
+"""
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils, registry
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.core import cgutils
+from numba.extending import models, overload, register_model
 
 LANES = 32
+OCTET = 8
+AHEAD = 16  # rows, for prefetching
 
-_FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2]
-# As many centroids as leave their running sums in registers.
-GROUP = 8 if "+avx512f" in _FEATURES else 3
-
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+class _Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, element: Any, code: Any) -> None:
+        self.element, self.code = element, code
+        super().__init__(name=f"Vector({code})")
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, lanes_type: Any) -> None:
-        super().__init__(manager, lanes_type, _VECTOR)
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        super().__init__(manager, vector, vector.code)
 
 
-_lanes = _LanesType()
+LANES_CODE = ir.VectorType(ir.FloatType(), LANES)
+_lanes = _Vector(types.float32, LANES_CODE)
+_octet = _Vector(types.float64, ir.VectorType(ir.DoubleType(), OCTET))
 
 
 def _shuffle(builder: Any, vector: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(picks)), picks))
 
 
-def _splat(builder: Any, scalar: Any) -> Any:
-    return _shuffle(builder, builder.insert_element(_VECTOR(ir.Undefined), scalar, _INDEX(0)), [0] * LANES)
+def emit_splat(builder: Any, scalar: Any, count: int = LANES) -> Any:
+    empty = ir.VectorType(scalar.type, count)(ir.Undefined)
+    return _shuffle(builder, builder.insert_element(empty, scalar, _INDEX(0)), [0] * count)
 
 
-def _multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
-    signature = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fmuladd.v{LANES}f32")
-    return builder.call(function, [left, right, addend])
+def emit_address(
+    builder: Any, data: Any, offset: Any, element: Any = LANES_CODE.element, count: int = LANES
+) -> Any:
+    return builder.bitcast(builder.gep(data, [offset]), ir.VectorType(element, count).as_pointer())
+
+
+def _builtin(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *values: Any) -> Any:
+        kind = values[0].type
+        suffix = (
+            f"v{kind.count}{kind.element.intrinsic_name}"
+            if isinstance(kind, ir.VectorType)
+            else kind.intrinsic_name
+        )
+        signature = ir.FunctionType(kind, [kind] * len(values))
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}"), values
+        )
+
+    return emit
+
+
+emit_multiply_add = _builtin("fmuladd")
 
 
 def _choose(builder: Any, left: Any, right: Any, if_less: Any, otherwise: Any) -> Any:
@@ -59,66 +84,92 @@ def _most(builder: Any, left: Any, right: Any) -> Any:
     return _choose(builder, right, left, left, right)
 
 
-def _vector_at(builder: Any, data: Any, offset: Any) -> Any:
-    return builder.bitcast(builder.gep(data, [offset]), _VECTOR.as_pointer())
-
-
-def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
-    """Code for an operation on vectors, in which a number stands for 32 copies of itself."""
+def _typed(
+    emit: Callable[..., Any], arguments: tuple[Any, ...], result: Any = None, plain: Any = types.float64
+) -> Any:
+    """The signature and code of an operation on the vector type among the arguments, else on `plain`."""
+    kind = next((argument for argument in arguments if isinstance(argument, _Vector)), plain)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vectors = [
-            value if kind == _lanes else _splat(builder, context.cast(builder, value, kind, types.float32))
-            for kind, value in zip(signature.args, values, strict=True)
-        ]
-        return emit(builder, *vectors)
+        def converted(argument: Any, value: Any) -> Any:
+            if argument == kind or not isinstance(kind, _Vector):
+                return context.cast(builder, value, argument, kind)
+            return emit_splat(builder, context.cast(builder, value, argument, kind.element), kind.code.count)
 
-    return generate
+        return emit(builder, *map(converted, signature.args, values))
 
-
-def _binary(emit: Callable[..., Any]) -> Any:
-    return intrinsic(lambda _, left, right: (_lanes(left, right), _lanewise(emit)))
+    return (result or kind)(*arguments), generate
 
 
-def _across_lanes(emit: Callable[..., Any]) -> Any:
+def _binary(emit: Callable[..., Any], result: Any = None) -> Any:
+    return intrinsic(lambda _, left, right: _typed(emit, (left, right), result))
+
+
+def _across(emit: Callable[..., Any]) -> Any:
+    """Fold a vector in halves: a fixed order on every CPU."""
+
     def fold(builder: Any, vector: Any) -> Any:
         while (width := vector.type.count) > 1:
             halves = list(range(width // 2)), list(range(width // 2, width))
             vector = emit(builder, *(_shuffle(builder, vector, half) for half in halves))
         return builder.extract_element(vector, _INDEX(0))
 
-    return intrinsic(lambda _, vector: (types.float32(vector), _lanewise(fold)))
+    return intrinsic(lambda _, vector: _typed(fold, (vector,), vector.element))
+
+
+def _lanes_where(relation: str) -> Any:
+    """A bit for each lane in which the relation holds, or either side is NaN."""
+
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_unordered(relation, left, right), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return _binary(emit, types.int64)
 
 
 def _define_operator(symbol: Callable[..., Any], emit: Callable[..., Any]) -> None:
     operation = _binary(emit)
 
     def select(left: Any, right: Any) -> Any:
-        return (lambda left, right: operation(left, right)) if _lanes in (left, right) else None
+        on_vectors = isinstance(left, _Vector) or isinstance(right, _Vector)
+        return (lambda left, right: operation(left, right)) if on_vectors else None
 
-    overload(symbol, strict=False, inline="always")(select)
+    overload(symbol, strict=False)(select)
 
 
 _define_operator(operator.add, ir.IRBuilder.fadd)
 _define_operator(operator.sub, ir.IRBuilder.fsub)
 _define_operator(operator.mul, ir.IRBuilder.fmul)
-least = _binary(_least)
-most = _binary(_most)
-least_lane = _across_lanes(_least)
-most_lane = _across_lanes(_most)
-lane_sum = _across_lanes(ir.IRBuilder.fadd)
-splat = intrinsic(lambda _, number: (_lanes(number), _lanewise(lambda builder, vector: vector)))
-multiply_add = intrinsic(lambda _, a, b, addend: (_lanes(a, b, addend), _lanewise(_multiply_add)))
-where_less = intrinsic(lambda _, a, b, then, other: (_lanes(a, b, then, other), _lanewise(_choose)))
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)
+least, most = _binary(_least), _binary(_most)
+least_of, most_of, sum_of = _across(_least), _across(_most), _across(ir.IRBuilder.fadd)
+at_most, differ = _lanes_where("<="), _lanes_where("!=")
+lanes = intrinsic(lambda _, number: _typed(lambda builder, vector: vector, (number,), plain=_lanes))
+octet = intrinsic(lambda _, number: _typed(lambda builder, vector: vector, (number,), plain=_octet))
+root = intrinsic(lambda _, vector: _typed(_builtin("sqrt"), (vector,)))
+where_less = intrinsic(lambda _, a, b, then, otherwise: _typed(_choose, (a, b, then, otherwise)))
+multiply_add = intrinsic(
+    lambda _, a, b, addend: _typed(emit_multiply_add, (a, b, addend))
+)  # fused if that is fast
+fused_multiply_add = intrinsic(
+    lambda _, a, b, addend: _typed(_builtin("fma"), (a, b, addend))
+)  # always rounds once
+
+
+def _place(context: Any, builder: Any, array: Any, values: Any, count: int, step: int = 1) -> Any:
+    """The address of `count` elements of a contiguous array, values[0], from element values[1] · step."""
+    data = context.make_array(array)(context, builder, values[0]).data
+    offset = builder.mul(values[1], values[1].type(step))
+    return emit_address(builder, data, offset, context.get_data_type(array.dtype), count)
 
 
 @intrinsic
 def load(_: Any, array: Any, number: Any) -> Any:
-    """The vector at a position in a contiguous float32 array, counted in vectors."""
+    """Lanes from a float32 or int32 array, at a position counted in lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(array)(context, builder, values[0]).data
-        return builder.load(_vector_at(builder, data, builder.mul(values[1], values[1].type(LANES))), align=4)
+        vector = builder.load(_place(context, builder, array, values, LANES, LANES), align=4)
+        return vector if array.dtype == types.float32 else builder.sitofp(vector, LANES_CODE)
 
     return _lanes(array, types.intp), generate
 
@@ -126,53 +177,58 @@ def load(_: Any, array: Any, number: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, number: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        data = context.make_array(array)(context, builder, values[0]).data
-        builder.store(values[2], _vector_at(builder, data, builder.mul(values[1], values[1].type(LANES))), 4)
+        whole = array.dtype != types.float32
+        stored = builder.fptosi(values[2], ir.VectorType(_INDEX, LANES)) if whole else values[2]
+        builder.store(stored, _place(context, builder, array, values, LANES, LANES), 4)
 
     return types.void(array, types.intp, vector), generate
 
 
-def _scorer(group: int) -> Any:
-    def score(_: Any, tiles: Any, tile: Any, factors: Any, candidates: Any, first: Any, scores: Any) -> Any:
-        """scores[first + g] = factors[c, d] + Σ factors[c, j] · tiles[tile, j], c = candidates[first + g]."""
+@intrinsic
+def load_octet(_: Any, array: Any, offset: Any) -> Any:
+    """From a float32 or float64 array, at a position counted in elements."""
 
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            tiles, factors, candidates, scores = (
-                context.make_array(signature.args[at])(context, builder, values[at]) for at in (0, 2, 3, 5)
-            )
-            tile, first = values[1], values[4]
-            number = first.type
-            width = builder.extract_value(tiles.shape, 1)
-            slots = [builder.add(first, number(member)) for member in range(group)]
-            rows, sums = [], []
-            for slot in slots:
-                centroid = builder.load(builder.gep(candidates.data, [slot]))
-                rows.append(builder.gep(factors.data, [builder.mul(centroid, builder.add(width, number(1)))]))
-                bias = builder.load(builder.gep(rows[-1], [width]))
-                sums.append(cgutils.alloca_once_value(builder, _splat(builder, bias)))
-            start = builder.mul(tile, width)
-            with cgutils.for_range(builder, width) as loop:
-                offset = builder.mul(builder.add(start, loop.index), number(LANES))
-                feature = builder.load(_vector_at(builder, tiles.data, offset), align=4)
-                for row, total in zip(rows, sums, strict=True):
-                    factor = _splat(builder, builder.load(builder.gep(row, [loop.index])))
-                    builder.store(_multiply_add(builder, feature, factor, builder.load(total)), total)
-            for slot, total in zip(slots, sums, strict=True):
-                target = _vector_at(builder, scores.data, builder.mul(slot, number(LANES)))
-                builder.store(builder.load(total), target, 4)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = builder.load(_place(context, builder, array, values, OCTET), align=4)
+        return vector if array.dtype == types.float64 else builder.fpext(vector, _octet.code)
 
-        return types.void(tiles, types.intp, factors, candidates, types.intp, scores), generate
-
-    return intrinsic(score)
-
-
-score_group = _scorer(GROUP)
-score_pair = _scorer(2)
+    return _octet(array, types.intp), generate
 
 
 @intrinsic
-def fused_multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
-    """left · right + addend in float64, rounded once."""
-    return types.float64(*[types.float64] * 3), lambda context, builder, signature, values: builder.fma(
-        *values
+def add_bits(_: Any, array: Any, offset: Any, plus: Any, minus: Any) -> Any:
+    """To int64 elements, add the bits of `plus` less those of `minus`: two octets, or two float64 numbers."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        count = OCTET if plus == _octet else 1
+        place, integers = _place(context, builder, array, values, count), ir.VectorType(ir.IntType(64), count)
+        change = builder.sub(builder.bitcast(values[2], integers), builder.bitcast(values[3], integers))
+        builder.store(builder.add(builder.load(place, align=8), change), place, 8)
+
+    return types.void(array, types.intp, plus, minus), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start 128 bytes, from an element on, on their way to the cache. Rows taken out of order would stall."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = builder.bitcast(_place(context, builder, array, values, 1), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for byte in (0, 63, 127):
+            builder.call(function, [builder.gep(start, [_INDEX(byte)]), _INDEX(0), _INDEX(3), _INDEX(1)])
+
+    return types.void(array, types.intp), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, signature, values: builder.cttz(
+        values[0], cgutils.true_bit
     )
+
+
+@intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, signature, values: builder.ctpop(values[0])

@@ -38,10 +38,14 @@ def _search_sample_size(census: Census, k: int) -> int:
     return max(min(_MOST_POINTS, int(_SAMPLE_VALUES / width)), for_clusters, small_sample_size(census))
 
 
-def _budget(census: Census, points: int, width: int, k: int) -> int:
-    """Work for one line of search: a second or so, more for a large sample, and a share of the whole job."""
-    one_pass = k * (width + 16) // 16
-    return 3 * 10**9 + 50_000 * points + 8 * min(census.count, 1000 * points) * one_pass // 10
+def _budget(census: Census, view: "_View", k: int) -> int:
+    """Work for one line of search: about a second, and as much again as two passes over the data take.
+
+    Where the sample is all the data, its optimum is the answer, and is worth more work for each point.
+    """
+    points, width = map(int, view.rows.shape)
+    one_pass = min(census.count, 100 * points) * k * (width + 16) // 16
+    return 2 * 10**9 + 2 * one_pass + (60_000 if view.sample.complete else 10_000) * points
 
 
 def first_sample(points: Points, census: Census, options: Options, seeding: bool) -> Sample:
@@ -112,7 +116,7 @@ def _search(
                 start = search.with_one_more(results[-1].centroids)
             else:
                 start = guide if (run, line, k) == (0, 0, ks[-1]) else rows[view.greedy(k, rng)]
-            budget = _budget(census, len(rows), rows.shape[1], k) * min(1, 3 / len(ks))
+            budget = _budget(census, view, k) * min(1, 3 / len(ks))
             results.append(search.run(start, int(budget)))
         return results
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from kmeans_spark.core import exact
-from kmeans_spark.core.arrays import Floats, Ints, Labels, is_dense
+from kmeans_spark.core.arrays import Floats, Labels, Rows, is_dense
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.exact import ExactSums, sum_by_group
 from kmeans_spark.core.geometry import Geometry
@@ -51,40 +51,60 @@ class _TallyTask:
                         yield (run, quantity, first), part
 
     def _sums(self, block: Block, request: Request) -> Iterator[tuple[Quantity, ExactSums]]:
-        step, weights = request.step, block.weights
-        k = step.centroids.shape[0]
+        centroids, weights, k = request.step.centroids, block.weights, request.step.centroids.shape[0]
+        picks = sources = None
         if request.kind == "change":
-            changes = changes_of(block, step)
-            if not len(changes.rows):
+            changes = changes_of(block, request.step)
+            picks, labels, sources = changes.rows, changes.targets, changes.sources
+            weights = None if weights is None else weights[picks]
+            if not len(picks):
                 return
-            # Each row twice: into its new cluster, and out of its old one.
-            picks = np.repeat(changes.rows, 2)
-            labels = np.column_stack([changes.targets, changes.sources]).ravel()
-            weights = np.tile([1.0, -1.0], len(changes.rows)) * block.weights_of(picks)
-            sizes = np.bincount(changes.targets, minlength=k) - np.bincount(changes.sources, minlength=k)
         else:
-            picks, labels = np.arange(len(block)), labels_of(block, step, again=request.kind == "whole")
-            sizes = np.bincount(labels, minlength=k)
-        squared = step.centroids.squared_distances(block.rows, labels, picks)
+            labels = labels_of(block, request.step, again=request.kind == "whole")
 
+        sizes, squared = (
+            np.bincount(labels, minlength=k),
+            centroids.squared_distances(block.rows, labels, picks),
+        )
+        costs = _weighted_sums(squared, weights, labels)
+        if sources is not None:
+            sizes -= np.bincount(sources, minlength=k)
+            costs += _weighted_sums(
+                -centroids.squared_distances(block.rows, sources, picks), weights, sources
+            )
         yield "sizes", exact.of_counts(sizes)
-        yield "weights", exact.of_counts(sizes) if block.weights is None else _by_label(weights, labels)
-        yield "costs", _by_label(squared if weights is None else squared * weights, labels)
+        yield "costs", costs
+        if weights is None:
+            yield "weights", exact.of_counts(sizes)
+        else:
+            yield "weights", sum_by_group(weights[:, None], labels, out_of=sources)
+
         if request.kind == "final":
-            distances = self.geometry.distances(squared)
-            yield "distances", _by_label(distances if weights is None else distances * weights, labels)
+            yield "distances", _weighted_sums(self.geometry.distances(squared), weights, labels)
         elif is_dense(block.rows):
-            yield "sums", sum_by_group(block.rows, labels, weights, picks)
-        elif (rows := block.rows[picks]).nnz:
-            lengths = np.diff(rows.indptr)
-            cells = np.repeat(labels.astype(np.int64) * rows.shape[1], lengths) + rows.indices
-            repeated = None if weights is None else np.repeat(weights, lengths)
-            yield "cells", sum_by_group(rows.data[:, None], cells, repeated)
+            within = block.remembered("extent", lambda: exact.extent(block.rows))
+            yield (
+                "sums",
+                sum_by_group(block.rows, labels, weights, picks=picks, out_of=sources, within=within),
+            )
+        elif (rows := block.rows if picks is None else block.rows[picks]).nnz:
+            yield "cells", _sparse_sums(rows, weights, labels, sources)
 
 
-def _by_label(values: Floats | None, labels: Labels | Ints) -> ExactSums:
-    assert values is not None
-    return sum_by_group(values[:, None], labels)
+def _weighted_sums(values: Floats, weights: Floats | None, labels: Labels) -> ExactSums:
+    return sum_by_group((values if weights is None else values * weights)[:, None], labels)
+
+
+def _sparse_sums(rows: Rows, weights: Floats | None, labels: Labels, sources: Labels | None) -> ExactSums:
+    lengths = np.diff(rows.indptr)
+
+    def cells(clusters: Labels) -> Any:
+        return np.repeat(clusters.astype(np.int64) * rows.shape[1], lengths) + rows.indices
+
+    repeated = None if weights is None else np.repeat(weights, lengths)
+    return sum_by_group(
+        rows.data[:, None], cells(labels), repeated, out_of=None if sources is None else cells(sources)
+    )
 
 
 def tally(points: Points, requests: Sequence[Request], geometry: Geometry) -> list[Tally]:

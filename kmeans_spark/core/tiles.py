@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmeans_spark.core import simd
 from kmeans_spark.core.arrays import Dense, Floats, Labels, Singles
-from kmeans_spark.core.compiled import kernel
+from kmeans_spark.core.compiled import inlined, kernel
 from kmeans_spark.core.simd import LANES
 
 # Past these squared lengths float32 could overflow, and the screen leaves the decision to float64.
 FAR_POINT = 1e30
 FAR_CENTROID = 1e34
 FAR_CENTROID_SCORE = 1e33  # below its true score for any point that is not far itself
+
+_BAND = 16
 
 
 class Frame(NamedTuple):
@@ -54,26 +57,24 @@ def _aligned(shape: tuple[int, int, int]) -> Singles:
 @kernel
 def _fill_tiles(rows: Dense, tiles: Tiles) -> None:
     values, norms, order, (centre, scale) = tiles
-    width = rows.shape[1]
-    limit = np.sqrt(FAR_POINT) * 2
-    lines = np.empty((LANES, width), np.float32)
-    totals = np.empty(LANES)
+    width, last, limit = rows.shape[1], len(order) - 1, np.sqrt(FAR_POINT) * 2
     for tile in range(len(values)):
-        for lane in range(LANES):
-            row = order[min(tile * LANES + lane, len(order) - 1)]
-            for column in range(width):
-                lines[lane, column] = min(max((rows[row, column] - centre[column]) * scale, -limit), limit)
-            totals[lane] = 0.0
-        for column in range(width):
+        # A band of columns at a time keeps the tile's lines, which are written across, in the cache.
+        for band in range(0, width, _BAND):
             for lane in range(LANES):
-                value = lines[lane, column]
-                values[tile, column, lane] = value
-                totals[lane] += np.float64(value) * value
-        for lane in range(LANES):
-            norms[tile, lane] = totals[lane] if totals[lane] < FAR_POINT else np.inf
+                row = np.uint64(order[np.uint64(min(tile * LANES + lane, last))])
+                simd.prefetch(rows, order[np.uint64(min((tile + 1) * LANES + lane, last))] * width + band)
+                for column in range(np.uint64(band), np.uint64(min(band + _BAND, width))):
+                    values[tile, column, lane] = (rows[row, column] - centre[column]) * scale
+        norm = simd.lanes(0)
+        for line in range(tile * width, (tile + 1) * width):
+            feature = simd.least(simd.most(simd.load(values, line), -limit), limit)
+            simd.store(values, line, feature)
+            norm = simd.multiply_add(feature, feature, norm)
+        simd.store(norms, tile, simd.where_less(norm, FAR_POINT, norm, np.inf))
 
 
-@kernel
+@inlined
 def set_factors(factors: Singles, centroids: Floats, cluster: int, frame: Frame) -> None:
     """Write −2c and then |c|², so that a dot product with (x, 1) gives the score |x − c|² − |x|²."""
     width = centroids.shape[1]

@@ -77,9 +77,9 @@ def test_sparse_distances_are_the_dense_ones():
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the kernel is built for an older x86 CPU")
 def test_the_kernel_is_right_on_a_cpu_with_avx2_only():
     program = (
-        "from kmeans_spark.core import nearest, simd; from tests import reference as r\n"
+        "from kmeans_spark.core import nearest, products; from tests import reference as r\n"
         "points, centroids = r.blobs(999, 7, 9), r.blobs(23, 7, 9, seed=1)\n"
-        "assert simd.GROUP == 3 and (nearest.nearest(points, centroids) == r.labels(points, centroids)).all()"
+        "assert products.GROUP == 3 and (nearest.nearest(points, centroids) == r.labels(points, centroids)).all()"
     )
     older = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
     subprocess.run([sys.executable, "-c", program], env=os.environ | older, check=True)
