@@ -23,9 +23,7 @@ def documents(count):
     ranks = np.exp(rng.random((count, WORDS)) * np.log(TERMS)).astype(np.int64)
     shifts = rng.integers(TERMS, size=TOPICS)[rng.integers(TOPICS, size=(count, 1))]
     terms = (ranks + shifts * (rng.random((count, WORDS)) < 1 / 3)) * 40_503 % TERMS
-    counts = csr_array(
-        (np.ones(terms.size), (np.repeat(np.arange(count), WORDS), terms.ravel())), shape=(count, TERMS)
-    )
+    counts = csr_array((np.ones(terms.size), (np.repeat(np.arange(count), WORDS), terms.ravel())), shape=(count, TERMS))
     return csr_array(TfidfTransformer().fit_transform(counts)).sorted_indices()
 
 
@@ -47,9 +45,7 @@ def as_frame(spark, rows):
 
 def cosine_cost(rows, centroids):
     centroids = np.array(centroids)
-    return float(
-        (1 - (rows @ (centroids / np.linalg.norm(centroids, axis=1, keepdims=True)).T).max(axis=1)).sum()
-    )
+    return float((1 - (rows @ (centroids / np.linalg.norm(centroids, axis=1, keepdims=True)).T).max(axis=1)).sum())
 
 
 def main():

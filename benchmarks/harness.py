@@ -64,9 +64,7 @@ def print_machine(spark=None):
         else []
     )
     versions = f", Spark {spark.version}" if spark else ""
-    print(
-        f"{models[0] if models else platform.machine()}, {CORES} cores, Python {platform.python_version()}{versions}"
-    )
+    print(f"{models[0] if models else platform.machine()}, {CORES} cores, Python {platform.python_version()}{versions}")
 
 
 def heading(title, *columns):

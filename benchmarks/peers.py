@@ -12,9 +12,7 @@ def as_vectors(frame):
 
 def mllib_iterations(frame, k, iterations):
     """The block solver is its fastest on dense rows, and a random start its cheapest."""
-    return MLlibKMeans(k=k, initMode="random", tol=0, maxIter=iterations, solver="block", seed=1).fit(
-        as_vectors(frame)
-    )
+    return MLlibKMeans(k=k, initMode="random", tol=0, maxIter=iterations, solver="block", seed=1).fit(as_vectors(frame))
 
 
 def mllib_default(frame, k, seed=1):
@@ -53,9 +51,7 @@ def superkmeans_iterations(points, start, iterations):
         "sampling_fraction": 1.0,
         "max_points_per_cluster": len(points) // len(start) + 1,
     }
-    return SuperKMeans(
-        len(start), points.shape[1], iters=iterations, early_termination=False, **settings
-    ).train(points)
+    return SuperKMeans(len(start), points.shape[1], iters=iterations, early_termination=False, **settings).train(points)
 
 
 def breathing(points, k, seed):

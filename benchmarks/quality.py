@@ -31,10 +31,7 @@ class Sets:
         labels = table.pop("label").to_numpy() if "label" in table else None
         points = np.ascontiguousarray(table.to_numpy(float))
         if self._turn:
-            points = (
-                points
-                @ np.linalg.qr(np.random.default_rng(self._turn).normal(size=(points.shape[1],) * 2))[0]
-            )
+            points = points @ np.linalg.qr(np.random.default_rng(self._turn).normal(size=(points.shape[1],) * 2))[0]
         path = self._scratch / f"{Path(name).name}.parquet"
         write_array_column(points, path)
         return points, labels, self._spark.read.parquet(str(path))
@@ -44,9 +41,7 @@ def programs(ours_only):
     ours = {"ours": lambda points, frame, k, seed: KMeans(k=k, seed=seed).fit(frame).clusterCenters()}
     others = {
         "MLlib": lambda points, frame, k, seed: peers.mllib_default(frame, k, seed).clusterCenters(),
-        "scikit-learn, n_init=10": lambda points, frame, k, seed: peers.sklearn_default(
-            points, k, seed, n_init=10
-        ),
+        "scikit-learn, n_init=10": lambda points, frame, k, seed: peers.sklearn_default(points, k, seed, n_init=10),
         "bkmeans": lambda points, frame, k, seed: peers.breathing(points, k, seed),
     }
     return ours if ours_only else ours | others
@@ -56,9 +51,7 @@ def finds_every_cluster(points, labels, centroids):
     """Centroid index 0: each label's mean is the nearest of some centroid, and the other way round."""
     means = pd.DataFrame(points).groupby(labels).mean().to_numpy()
     squared = ((means[:, None] - np.asarray(centroids)) ** 2).sum(axis=2)
-    return len(set(squared.argmin(axis=0))) == len(means) and len(set(squared.argmin(axis=1))) == len(
-        centroids
-    )
+    return len(set(squared.argmin(axis=0))) == len(means) and len(set(squared.argmin(axis=1))) == len(centroids)
 
 
 def compare(sets, folder, rivals, seed):
@@ -108,9 +101,7 @@ def choose_k(sets, folder, seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--ours-only", action="store_true")
     parser.add_argument("--seed", type=int, default=1)

@@ -42,9 +42,7 @@ def count_labels(model, frame):
 
 def iterations(spark, workloads):
     title = f"{ITERATIONS} iterations, from Parquet to centroids (MLlib on {peers.mllib_blas(spark)})"
-    heading(
-        title, "", "ours, s", "MLlib, s", "ratio", "ours through Spark's reader, s", "ratio", "iterations"
-    )
+    heading(title, "", "ours, s", "MLlib, s", "ratio", "ours through Spark's reader, s", "ratio", "iterations")
     ratios = []
     for workload in workloads:
         path, k = workload.parquet(), workload.k
@@ -52,9 +50,7 @@ def iterations(spark, workloads):
         # Any filter or computed column makes Spark do the reading, as on HDFS or S3.
         filtered = spark.read.parquet(path).where("features IS NOT NULL")
         general, _ = timed(lambda frame=filtered, k=k: ours_iterations(frame, k), REPEATS)
-        theirs, rival = timed(
-            lambda path=path, k=k: peers.mllib_iterations(spark.read.parquet(path), k, ITERATIONS)
-        )
+        theirs, rival = timed(lambda path=path, k=k: peers.mllib_iterations(spark.read.parquet(path), k, ITERATIONS))
         ratios.append(theirs / ours)
         counts = f"{model.summary.numIter} and {rival.summary.numIter}"
         row(workload.name, ours, theirs, ratios[-1], general, theirs / general, counts)
@@ -71,8 +67,7 @@ def default(spark, workloads):
         sklearn, centroids = timed(lambda points=points, k=k: peers.sklearn_default(points, k))
         mllib, rival = timed(lambda path=path, k=k: peers.mllib_default(spark.read.parquet(path), k))
         costs = [
-            f"{cost_of(points, found):.6g}"
-            for found in (model.clusterCenters(), centroids, rival.clusterCenters())
+            f"{cost_of(points, found):.6g}" for found in (model.clusterCenters(), centroids, rival.clusterCenters())
         ]
         ratios.append(mllib / ours)
         row(workload.name, ours, costs[0], sklearn, costs[1], sklearn / ours, mllib, costs[2], ratios[-1])
@@ -121,9 +116,7 @@ def core(workloads):
         core_iterations(points[:20_000], start[:8])
         ours, clustering = timed(lambda points=points, start=start: core_iterations(points, start), REPEATS)
         rivals = peers.sklearn_iterations, peers.faiss_iterations, peers.superkmeans_iterations
-        sklearn, faiss, pruned = (
-            timed(lambda run=run, x=points, c=start: run(x, c, ITERATIONS))[0] for run in rivals
-        )
+        sklearn, faiss, pruned = (timed(lambda run=run, x=points, c=start: run(x, c, ITERATIONS))[0] for run in rivals)
         limit = 2 * points.size * workload.k * ITERATIONS / flops
         row(
             workload.name,

@@ -20,9 +20,7 @@ from benchmarks.workloads import FOLDER, Workload, write_array_column
 from kmeans_spark import KMeans
 
 BASE = Workload("base", 2_000_000, 24, 20, seed=7)
-FASHION = Path(
-    "/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz"
-)  # Debian's dataset-fashion-mnist
+FASHION = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")  # Debian's dataset-fashion-mnist
 
 SHAPES = {
     "base": BASE,
@@ -44,9 +42,7 @@ SETTINGS = {
 
 def fashion():
     points = (
-        np.frombuffer(gzip.decompress(FASHION.read_bytes()), np.uint8, offset=16)
-        .reshape(-1, 784)
-        .astype(np.float32)
+        np.frombuffer(gzip.decompress(FASHION.read_bytes()), np.uint8, offset=16).reshape(-1, 784).astype(np.float32)
     )
     FOLDER.mkdir(parents=True, exist_ok=True)
     write_array_column(points, FOLDER / "fashion.parquet")
@@ -102,21 +98,15 @@ def command_case(name):
         ]
         seconds, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True))
         summary = pd.read_json(f"{folder}/out/summary.json", typ="series")
-    phases = ", ".join(
-        f"{phase} {taken:.1f}" for phase, taken in summary["seconds"].items() if taken > 0.1 * seconds
-    )
+    phases = ", ".join(f"{phase} {taken:.1f}" for phase, taken in summary["seconds"].items() if taken > 0.1 * seconds)
     row(name, seconds, summary["iterations"], phases, "", "")
 
 
 def main():
     in_library, commands = [*SHAPES, *SETTINGS, "skewed", "fashion"], ["command", "submit", "command-csv"]
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(in_library + commands))
-    parser.add_argument(
-        "--default-session", action="store_true", help="a SparkSession with no settings of ours"
-    )
+    parser.add_argument("--default-session", action="store_true", help="a SparkSession with no settings of ours")
     parser.add_argument("--master")
     parser.add_argument("--no-peer", action="store_true")
     arguments = parser.parse_args()
@@ -136,9 +126,7 @@ def main():
     if wanted := [name for name in cases if name not in commands]:
         spark = start_spark(arguments.master, tuned=not arguments.default_session)
         for dtype in (np.float32, np.float64):
-            warm = spark.read.parquet(
-                replace(BASE, name=f"warm-{dtype.__name__}", rows=200_000, dtype=dtype).parquet()
-            )
+            warm = spark.read.parquet(replace(BASE, name=f"warm-{dtype.__name__}", rows=200_000, dtype=dtype).parquet())
             KMeans(k=2).fit(warm)
             KMeans(k=2, scale="standard", distanceMeasure="cosine").fit(warm.where("features[0] > 0"))
         for name in wanted:

@@ -16,9 +16,7 @@ def main() -> None:
     chromium = shutil.which("chromium") or sys.exit("Install Chromium, so that `chromium` is on PATH.")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(
-            viewport={"width": 1240, "height": 900}, device_scale_factor=1.5, offline=True
-        )
+        page = browser.new_page(viewport={"width": 1240, "height": 900}, device_scale_factor=1.5, offline=True)
         page.goto(arguments.report.resolve().as_uri())
         page.wait_for_selector("body[data-ready]")
         height = page.locator("#overview").bounding_box()["height"] + 11

@@ -33,9 +33,7 @@ class Assigner:
         """One array for each output, null where a row cannot be placed."""
         count = len(arrays[0])
         sources, found, parts = np.full(count, -1), 0, []
-        for places, rows in (
-            self.encoding.encode(arrays) if count else [(slice(0), np.zeros((0, self.encoding.width)))]
-        ):
+        for places, rows in self.encoding.encode(arrays) if count else [(slice(0), np.zeros((0, self.encoding.width)))]:
             points, placed = self.placement.place(rows)
             kept = slice(None) if placed.all() else np.flatnonzero(placed)
             filled = self.encoding.missing_cells(rows)[kept] if "imputed" in self.outputs else None
@@ -51,17 +49,13 @@ class Assigner:
         labels, geometry = self.centroids.nearest(points), self.placement.geometry
         results = {"prediction": pa.array(labels)}
         if "distance" in self.outputs:
-            results["distance"] = pa.array(
-                geometry.distances(self.centroids.squared_distances(points, labels))
-            )
+            results["distance"] = pa.array(geometry.distances(self.centroids.squared_distances(points, labels)))
         if filled is not None:
             results["imputed"] = pa.array(filled.astype(np.int32))
         if self.overlap is not None:
             squared = self.centroids.all_squared_distances(points)
             counts, others = other_clusters(geometry.distances(squared), labels, self.overlap)
-            results["memberships"] = _lists(
-                np.full(len(labels), squared.shape[1]), memberships(squared).ravel()
-            )
+            results["memberships"] = _lists(np.full(len(labels), squared.shape[1]), memberships(squared).ravel())
             results["also"] = _lists(counts, others.astype(np.int32))
         return [results[output] for output in self.outputs]
 

@@ -26,9 +26,7 @@ def to_mllib(contents: Contents, features_column: str, prediction_column: str) -
             "them. Prepare the features in earlier stages of a pipeline, and fit with scale='none'."
         )
     if is_connect(spark):
-        raise InputError(
-            "Spark Connect cannot build a JVM model. Save this one, and convert it in a classic session."
-        )
+        raise InputError("Spark Connect cannot build a JVM model. Save this one, and convert it in a classic session.")
     from pyspark.mllib.common import _py2java
     from pyspark.mllib.linalg import DenseVector
 
@@ -37,9 +35,7 @@ def to_mllib(contents: Contents, features_column: str, prediction_column: str) -
     vectors = context._gateway.new_array(spark_package.mllib.linalg.Vector, len(contents.centroids))
     for cluster, centroid in enumerate(contents.centroids):
         vectors[cluster] = _py2java(context, DenseVector(centroid))
-    inner = spark_package.mllib.clustering.KMeansModel(
-        vectors, preparation.geometry.name, contents.training.cost, 0
-    )
+    inner = spark_package.mllib.clustering.KMeansModel(vectors, preparation.geometry.name, contents.training.cost, 0)
     model = KMeansModel(spark_package.ml.clustering.KMeansModel(KMeansModel._randomUID(), inner))
     model._set(
         featuresCol=features_column,

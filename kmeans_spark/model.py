@@ -68,25 +68,17 @@ class KMeansModel(Model, KMeansParams, MLReadable["KMeansModel"], MLWritable):
     def predict(self, value: Any) -> int:
         """The cluster of one vector or list of features, in the input's units."""
         features = value.toArray() if hasattr(value, "toArray") else np.asarray(value, np.float64)
-        point = from_input_units(
-            [features], self.preparation.encoding, self.preparation.placement, "The vector"
-        )
+        point = from_input_units([features], self.preparation.encoding, self.preparation.placement, "The vector")
         return int(nearest(point, self.centroids)[0])
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         outputs, encoding = output_columns(self, dataset), self.preparation.encoding
         if not outputs:
             return dataset
-        if (
-            self.value("inputCols") is None
-            and self.value("categoricalCols") is None
-            and len(encoding.columns) == 1
-        ):
+        if self.value("inputCols") is None and self.value("categoricalCols") is None and len(encoding.columns) == 1:
             encoding = replace(encoding, columns=(replace(encoding.columns[0], name=self.getFeaturesCol()),))
         overlap = within(self, "overlap", 0) if outputs.keys() & {"memberships", "also"} else None
-        assign = Assigner(
-            encoding, self.preparation.placement, Centroids(self.centroids), tuple(outputs), overlap
-        )
+        assign = Assigner(encoding, self.preparation.placement, Centroids(self.centroids), tuple(outputs), overlap)
         columns = {name: OUTPUT_TYPES[output] for output, name in outputs.items()}
         return with_computed(dataset, selection(dataset, encoding.columns), assign, columns)
 
@@ -130,8 +122,6 @@ def output_columns(params: KMeansParams, dataset: DataFrame) -> dict[str, str]:
     taken = {column.lower() for column in dataset.columns}
     for output, name in names.items():
         if name and name.lower() in taken:
-            raise InputError(
-                f"Column '{name}' already exists. Give {output}Col another name, or drop that column."
-            )
+            raise InputError(f"Column '{name}' already exists. Give {output}Col another name, or drop that column.")
         taken.add((name or "").lower())
     return {output: name for output, name in names.items() if name}

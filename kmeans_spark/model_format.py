@@ -98,6 +98,4 @@ def _array_lines(name: str, array: Any) -> Iterator[str]:
 
 
 def _checksum(description: dict[str, Any], lines: Sequence[str]) -> str:
-    return hashlib.sha256(
-        "\n".join([json.dumps(description, sort_keys=True), *sorted(lines)]).encode()
-    ).hexdigest()
+    return hashlib.sha256("\n".join([json.dumps(description, sort_keys=True), *sorted(lines)]).encode()).hexdigest()

@@ -42,9 +42,7 @@ class KMeansParams(Params):
     kRange, getKRange, setKRange = _param(
         "kRange", "[least, most]: choose k from this range.", TypeConverters.toListInt
     )
-    distanceMeasure, getDistanceMeasure, setDistanceMeasure = _param(
-        "distanceMeasure", "euclidean or cosine.", _TEXT
-    )
+    distanceMeasure, getDistanceMeasure, setDistanceMeasure = _param("distanceMeasure", "euclidean or cosine.", _TEXT)
     initMode, getInitMode, setInitMode = _param(
         "initMode", "auto (the full search; k-means|| means the same), random or k-means++.", _TEXT
     )
@@ -80,9 +78,7 @@ class KMeansParams(Params):
     distanceCol, getDistanceCol, setDistanceCol = _param(
         "distanceCol", "Output: the distance to the centroid; for cosine, 1 − cos.", _TEXT
     )
-    imputedCol, getImputedCol, setImputedCol = _param(
-        "imputedCol", "Output: how many cells were filled.", _TEXT
-    )
+    imputedCol, getImputedCol, setImputedCol = _param("imputedCol", "Output: how many cells were filled.", _TEXT)
     overlap, getOverlap, setOverlap = _param(
         "overlap", "R: a row also belongs to each cluster within (1 + R) times its least distance.", _NUMBER
     )

@@ -44,9 +44,7 @@ class Writer(MLWriter):
         if self._contents:
             metadata["model"], folders["data"] = to_lines(self._contents)
         folders["metadata"] = [json.dumps(metadata)]
-        (_write_as_frames if is_connect(spark) else _write_as_files)(
-            spark, path, folders, self.shouldOverwrite
-        )
+        (_write_as_frames if is_connect(spark) else _write_as_files)(spark, path, folders, self.shouldOverwrite)
 
 
 def _already_exists(path: str) -> OSError:
@@ -126,10 +124,6 @@ class Reader(MLReader[Saved]):
             else []
         )
         try:
-            return [
-                line for part in parts for line in files.read(part.path).decode(errors="replace").splitlines()
-            ]
+            return [line for part in parts for line in files.read(part.path).decode(errors="replace").splitlines()]
         except OSError as error:  # Hadoop's own checksum, among others
-            raise InputError(
-                f"The model's files in {folder} are damaged or cannot be read: {error}"
-            ) from None
+            raise InputError(f"The model's files in {folder} are damaged or cannot be read: {error}") from None

@@ -55,9 +55,7 @@ class KMeansSummary:
         preparation = self._outcome.preparation
         reasons = ["a missing value" if preparation.encoding.missing == "drop" else "no features"]
         reasons = reasons if preparation.statistics.missing.any() else []
-        reasons += (
-            ["only zeros, and so no direction for cosine distance"] if preparation.geometry.on_sphere else []
-        )
+        reasons += ["only zeros, and so no direction for cosine distance"] if preparation.geometry.on_sphere else []
         rows = (
             "1 row was not placed: it has"
             if self.unplaced_rows == 1

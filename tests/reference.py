@@ -38,17 +38,13 @@ def blobs(count, width, clusters, seed=0, spread=1.0):
 def frame_of(spark, points, **columns):
     """A DataFrame with the points in an array column, `features`."""
     names = ["features", *columns]
-    rows = list(
-        zip(np.asarray(points).tolist(), *(np.asarray(c).tolist() for c in columns.values()), strict=True)
-    )
+    rows = list(zip(np.asarray(points).tolist(), *(np.asarray(c).tolist() for c in columns.values()), strict=True))
     return spark.createDataFrame(rows, names)
 
 
 def write_parquet(points, folder, files=1, **options):
     folder.mkdir(parents=True, exist_ok=True)
     for number, part in enumerate(np.array_split(points, files)):
-        column = pa.ListArray.from_arrays(
-            np.arange(len(part) + 1, dtype=np.int32) * part.shape[1], part.ravel()
-        )
+        column = pa.ListArray.from_arrays(np.arange(len(part) + 1, dtype=np.int32) * part.shape[1], part.ravel())
         pq.write_table(pa.table({"features": column}), folder / f"part-{number}.parquet", **options)
     return str(folder)

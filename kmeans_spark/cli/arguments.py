@@ -93,9 +93,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _input(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group(
-        "input", "How to read it is found from the file, unless given."
-    ).add_argument
+    add = parser.add_argument_group("input", "How to read it is found from the file, unless given.").add_argument
     add("input", nargs="?", type=values.source, metavar="INPUT", help="a file, folder or glob, or table:NAME")
     add("--format", help="csv, parquet, orc or json")
     add("--delimiter", metavar="CHAR", help=r"between cells; \t for a tab")

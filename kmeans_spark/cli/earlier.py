@@ -62,11 +62,7 @@ def load_match(job: Job) -> KMeansModel | None:
     if path is None:
         return None
     # The first night of a job that matches its own output. Any other absent folder is a slip.
-    if (
-        output
-        and job.files.resolve(path) == job.files.resolve(output)
-        and not job.files.exists(f"{path}/{MODEL}")
-    ):
+    if output and job.files.resolve(path) == job.files.resolve(output) and not job.files.exists(f"{path}/{MODEL}"):
         job.notices.append("There is no earlier result to match yet, so the clusters are numbered by size.")
         return None
     return load_model(job, path, "--match")
@@ -77,9 +73,7 @@ def choice_of(preparation: Preparation, table: Table, options: Options) -> Colum
     find_columns(table.columns, preparation.columns)  # so that the error names all that are absent
     numeric, categorical, logged = _roles(preparation)
     # A model can place rows in which a column is wholly empty, so the kinds of its columns are not judged.
-    columns = [
-        replace(column, kind="number") if column.kind == "empty" else column for column in table.columns
-    ]
+    columns = [replace(column, kind="number") if column.kind == "empty" else column for column in table.columns]
     choice = choose_columns(
         columns, numeric, (), categorical, id_column=options.id_column, weight_column=options.weight_column
     )
@@ -105,8 +99,7 @@ def refuse_other_features(preparation: Preparation, options: Options) -> None:
 
     _, categorical, logged = _roles(preparation)
     differs = {
-        "--features": options.features
-        and folded(options.features + categorical) != folded(preparation.columns),
+        "--features": options.features and folded(options.features + categorical) != folded(preparation.columns),
         "--categorical": options.categorical and folded(options.categorical) != folded(categorical),
         "--log": options.log and folded(options.log) != folded(logged),
         "--exclude": folded(options.exclude) & folded(preparation.columns),

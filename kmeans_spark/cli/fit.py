@@ -88,11 +88,7 @@ def _choose(table: Table, options: Options, inherited: object) -> ColumnChoice:
 def _estimator(options: Options, choice: ColumnChoice) -> KMeans:
     return KMeans(
         k=options.k if isinstance(options.k, int) else None,
-        kRange=list(AUTO_K_RANGE)
-        if options.k == "auto"
-        else options.k
-        if isinstance(options.k, tuple)
-        else None,
+        kRange=list(AUTO_K_RANGE) if options.k == "auto" else options.k if isinstance(options.k, tuple) else None,
         distanceMeasure=options.distance,
         initMode=None if options.init_path else options.init,
         runs=options.runs,
@@ -118,9 +114,7 @@ def _imputed(placing: Placing, model: KMeansModel) -> list[int] | None:
     return [totals.get(cluster, [0])[0] for cluster in range(len(model.centroids))]
 
 
-def _report(
-    job: Job, source: str, table: Table, choice: ColumnChoice, model: KMeansModel, placing: Placing
-) -> Report:
+def _report(job: Job, source: str, table: Table, choice: ColumnChoice, model: KMeansModel, placing: Placing) -> Report:
     # A name or a category is its text: 007 must not turn into 7.
     as_written = {choice.id_column, *choice.categorical}
     others = {name: verdict for name, verdict in table.verdicts.items() if name not in as_written}

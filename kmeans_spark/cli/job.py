@@ -48,9 +48,7 @@ class Job:
 
     def read(self, source: str) -> Table:
         given = self.options
-        how = ReadOptions(
-            given.format, given.delimiter, given.decimal, given.encoding, given.header, given.na
-        )
+        how = ReadOptions(given.format, given.delimiter, given.decimal, given.encoding, given.header, given.na)
         with self.phase("reading"):
             table = read_table(self.spark, source, how)
         if given.output is not None and table.files and _is_catalog_table(source):
@@ -69,9 +67,7 @@ class Job:
             "options": self.options.recorded(),
         }
         if self.stage is not None:
-            self.stage.write(
-                SUMMARY, json.dumps(_plain(summary), indent=2, ensure_ascii=False).encode() + b"\n"
-            )
+            self.stage.write(SUMMARY, json.dumps(_plain(summary), indent=2, ensure_ascii=False).encode() + b"\n")
         return summary
 
 
@@ -90,9 +86,7 @@ def running(spark: SparkSession, options: Options) -> Iterator[Job]:
             stage = cleanup.enter_context(publishing(files, options.output, overwrite=options.overwrite))
         job = Job(spark, options, files, stage, progress, cleanup)
         if stage is not None and stage.finished_earlier_publish:
-            job.notices.append(
-                "An earlier run was cut short while publishing; its result was completed first."
-            )
+            job.notices.append("An earlier run was cut short while publishing; its result was completed first.")
         if options.master is not None and is_submitted():
             job.notices.append("--master was ignored: under spark-submit, the master is the submitter's.")
         yield job

@@ -54,9 +54,7 @@ def predict_listing(summary: Mapping[str, Any], members: Sequence[Member]) -> st
 
 def printable(text: str) -> str:
     """Users' text must not move the cursor or recolour the terminal."""
-    return "".join(
-        ascii(letter)[1:-1] if letter < " " or "\x7f" <= letter <= "\x9f" else letter for letter in text
-    )
+    return "".join(ascii(letter)[1:-1] if letter < " " or "\x7f" <= letter <= "\x9f" else letter for letter in text)
 
 
 def _paragraphs(*paragraphs: Iterable[str]) -> str:
@@ -85,9 +83,7 @@ def _members(members: Sequence[Member]) -> Iterator[str]:
     for member in members:
         shares = dict(enumerate(member.shares or ()))
         own = shares.pop(member.cluster or 0)
-        others = sorted(member.also or (), key=lambda other: -shares[other]) or [
-            max(shares, key=shares.__getitem__)
-        ]
+        others = sorted(member.also or (), key=lambda other: -shares[other]) or [max(shares, key=shares.__getitem__)]
         seconds = ", ".join(f"cluster {other} ({_percent(shares[other])})" for other in others)
         yield f"  {member.name:<{width}}  {_percent(own):>4}  {'also in' if member.also else '   next'} {seconds}"
 
@@ -126,13 +122,10 @@ def _match(summary: Mapping[str, Any]) -> Iterator[str]:
     if "match" not in summary:
         return
     moved = [
-        f"{cluster}: {'new' if far is None else f'{far:.3g}'}"
-        for cluster, far in enumerate(summary["match"]["moved"])
+        f"{cluster}: {'new' if far is None else f'{far:.3g}'}" for cluster, far in enumerate(summary["match"]["moved"])
     ]
     yield from _wrapped("Centroids moved by: ", _capped(moved, _MOST_COLUMNS))
-    yield from _wrapped(
-        "No good match for: ", [f"cluster {number}" for number in summary["match"]["unmatched"]]
-    )
+    yield from _wrapped("No good match for: ", [f"cluster {number}" for number in summary["match"]["unmatched"]])
 
 
 def _whereabouts(summary: Mapping[str, Any]) -> Iterator[str]:

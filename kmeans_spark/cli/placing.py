@@ -33,9 +33,7 @@ class AddedColumns:
         names = [base, *(f"{base}_{ending}" for ending in ("distance", "imputed", "memberships", "also"))]
         for name in table.names:
             if name.lower() in map(str.lower, names):
-                raise InputError(
-                    f"the input already has a column {name!r}: name the new ones with --cluster-column"
-                )
+                raise InputError(f"the input already has a column {name!r}: name the new ones with --cluster-column")
         return cls(*names)
 
 

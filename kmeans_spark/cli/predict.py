@@ -53,9 +53,7 @@ def _population(job: Job, placing: Placing, model: KMeansModel, weight_column: s
         *(functions.count_if(_is_missing(column.name, types[column.name])) for column in columns),
         *(functions.count_if(~_column(c.name).cast("string").isin(*c.categories)) for c in categorical),
     )
-    rows, total_cost, total_weight, *counts = (
-        sum(filter(None, each)) for each in zip(*totals.values(), strict=True)
-    )
+    rows, total_cost, total_weight, *counts = (sum(filter(None, each)) for each in zip(*totals.values(), strict=True))
     job.notices += [
         f"Column {column.name!r} has a category that the fit did not see in {unseen:,} of the rows; "
         "it counts as a missing value."

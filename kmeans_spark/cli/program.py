@@ -43,9 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(options: Options) -> None:
-    load = partial(
-        importlib.import_module, ".predict" if options.command == "predict" else ".fit", __package__
-    )
+    load = partial(importlib.import_module, ".predict" if options.command == "predict" else ".fit", __package__)
     with spark_session(options, meanwhile=load) as spark:
         print(load().run(spark, options), flush=True)
 

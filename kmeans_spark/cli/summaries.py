@@ -10,9 +10,7 @@ from kmeans_spark.model import KMeansModel
 from kmeans_spark.storage.reading import Table
 
 
-def fit_summary(
-    model: KMeansModel, table: Table, choice: ColumnChoice, descriptions: Sequence[str]
-) -> dict[str, Any]:
+def fit_summary(model: KMeansModel, table: Table, choice: ColumnChoice, descriptions: Sequence[str]) -> dict[str, Any]:
     fitted = model.summary
     summary = _shared(model, table, choice, training_rows(model)) | {
         "unplaced_rows": fitted.unplaced_rows,

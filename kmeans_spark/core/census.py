@@ -76,9 +76,7 @@ class _Sketch:
     loose: Hashes
 
     def cells(self) -> Ints:
-        table = (
-            np.zeros((_SKETCH_DEPTH, _SKETCH_MASK + 1), np.int64) if self.table is None else self.table.copy()
-        )
+        table = np.zeros((_SKETCH_DEPTH, _SKETCH_MASK + 1), np.int64) if self.table is None else self.table.copy()
         _count_cells(for_kernel(self.loose), table)
         return table
 

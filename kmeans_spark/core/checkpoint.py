@@ -67,9 +67,7 @@ def _pack(groups: Sequence[Sequence[Descent]]) -> bytes:
             "history": [astuple(iteration) for iteration in run.history],
             "converged": run.converged,
             "share": run.trail.share,
-            "trail": [
-                (shot.phase, shot.step, stored(shot.centroids), shot.cost) for shot in run.trail.snapshots
-            ],
+            "trail": [(shot.phase, shot.step, stored(shot.centroids), shot.cost) for shot in run.trail.snapshots],
         }
 
     description = json.dumps([[described(run) for run in runs] for runs in groups])

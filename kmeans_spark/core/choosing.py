@@ -23,19 +23,13 @@ def choose(clusterings: Sequence[Clustering], geometry: Geometry, seed: int) -> 
     """The place of the chosen clustering among them, and why."""
     scores = score(clusterings, geometry)
     first, last = scores[0].k, scores[-1].k
-    exact = [
-        at for at, found in enumerate(scores) if found.cost == 0 and found.k < clusterings[at].sizes.sum()
-    ]
+    exact = [at for at, found in enumerate(scores) if found.cost == 0 and found.k < clusterings[at].sizes.sum()]
     if exact:
         reason = f"k = {scores[exact[0]].k} is the least k at which every row sits on its centroid."
         return exact[0], Choice(tuple(scores), reason, has_structure=True)
-    rated = [
-        at for at, found in enumerate(scores) if found.calinski_harabasz and found.silhouette is not None
-    ]
+    rated = [at for at, found in enumerate(scores) if found.calinski_harabasz and found.silhouette is not None]
     if not rated:
-        reason = (
-            f"k = {first} is the least of the range; there are too few distinct rows to compare values of k."
-        )
+        reason = f"k = {first} is the least of the range; there are too few distinct rows to compare values of k."
         return 0, Choice(tuple(scores), reason, has_structure=False)
 
     best = _best(scores, rated)

@@ -201,15 +201,11 @@ def _cut_into_limbs(rest: Any, zero: Any, rounders: Floats, limbs: Ints, into: i
 
 
 @inlined
-def _add_product(
-    value: Any, zero: Any, weight: float, rounders: Floats, limbs: Ints, into: int, out_of: int
-) -> None:
+def _add_product(value: Any, zero: Any, weight: float, rounders: Floats, limbs: Ints, into: int, out_of: int) -> None:
     product = value * weight
     _cut_into_limbs(product, zero, rounders, limbs, into, out_of)
     if weight != 1:  # what rounding took from the product
-        _cut_into_limbs(
-            simd.fused_multiply_add(value, weight, zero - product), zero, rounders, limbs, into, out_of
-        )
+        _cut_into_limbs(simd.fused_multiply_add(value, weight, zero - product), zero, rounders, limbs, into, out_of)
 
 
 @kernel

@@ -163,11 +163,7 @@ def _clustering(
 def _with_notices(clustering: Clustering, options: Options, earlier: Sequence[str]) -> Clustering:
     notices, k = list(earlier), len(clustering.sizes)
     if k < options.ks[0]:
-        rows = (
-            "1 distinct row, so there is 1 cluster"
-            if k == 1
-            else f"{k} distinct rows, so there are {k} clusters"
-        )
+        rows = "1 distinct row, so there is 1 cluster" if k == 1 else f"{k} distinct rows, so there are {k} clusters"
         notices.append(f"The data has only {rows} and not {options.ks[0]}.")
     if not clustering.converged and clustering.history:
         last = clustering.history[-1]

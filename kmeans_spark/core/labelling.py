@@ -32,9 +32,7 @@ class Step:
         moved = (centroids != before).any(axis=1)
         # The floor covers a move whose square underflows.
         drifts = np.maximum(np.sqrt(squared_gaps(centroids, before)), moved * 1e-150)
-        return Step(
-            Centroids(centroids), earlier_tag=self.tag, drifts=drifts, moved_from=Centroids(before[moved])
-        )
+        return Step(Centroids(centroids), earlier_tag=self.tag, drifts=drifts, moved_from=Centroids(before[moved]))
 
     def renumbered(self, order: Ints) -> "Step":
         return Step(Centroids(self.centroids.values[order]), earlier_tag=self.tag, renumbering=order)

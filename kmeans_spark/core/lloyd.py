@@ -58,16 +58,12 @@ class Descent:
         return bool((self.peak_costs * _CANCELLED <= np.maximum(self.costs, np.median(self.costs))).all())
 
 
-def descend(
-    points: Points, runs: Sequence[Descent], options: Options, after_pass: Callable[[Descent], None]
-) -> None:
+def descend(points: Points, runs: Sequence[Descent], options: Options, after_pass: Callable[[Descent], None]) -> None:
     """Iterate until every run has converged or used up its iterations. The runs share passes."""
     while active := [run for run in runs if not run.converged and len(run.history) < options.max_iterations]:
         started = time.perf_counter()
         requests = [run.request() for run in active]
-        for run, request, found in zip(
-            active, requests, tally(points, requests, options.geometry), strict=True
-        ):
+        for run, request, found in zip(active, requests, tally(points, requests, options.geometry), strict=True):
             if run.absorb(request, found):
                 _iterate(points, run, options, started)
             else:

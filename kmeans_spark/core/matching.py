@@ -40,9 +40,7 @@ def describe_match(earlier: Floats, centroids: Floats) -> Match:
     )
     return Match(
         earlier=tuple(int(number) if number >= 0 else None for number in partners),
-        moved=tuple(
-            float(distance) if known else None for distance, known in zip(moved, paired, strict=True)
-        ),
+        moved=tuple(float(distance) if known else None for distance, known in zip(moved, paired, strict=True)),
         unmatched=tuple(np.flatnonzero(~(paired & mutual)).tolist()),
     )
 
@@ -59,9 +57,7 @@ def _partners(earlier: Floats, centroids: Floats) -> Ints:
         partners[new[mutual]] = old[forth[mutual]]
         new, old = new[~mutual], np.delete(old, forth[mutual])
         if 0 < len(new) * len(old) <= _MOST_PAIRS:
-            rows, columns = linear_sum_assignment(
-                Centroids(earlier[old]).all_squared_distances(centroids[new])
-            )
+            rows, columns = linear_sum_assignment(Centroids(earlier[old]).all_squared_distances(centroids[new]))
             partners[new[rows]] = old[columns]
             break
     return partners

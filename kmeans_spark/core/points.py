@@ -46,9 +46,7 @@ class PointsInMemory:
             return add_by_key(chain.from_iterable(map(task, self.blocks[first :: self.threads])))
 
         with ThreadPoolExecutor(self.threads) as pool:
-            return add_by_key(
-                pair for totals in pool.map(share, range(self.threads)) for pair in totals.items()
-            )
+            return add_by_key(pair for totals in pool.map(share, range(self.threads)) for pair in totals.items())
 
 
 @dataclass(frozen=True)
@@ -62,9 +60,7 @@ class Converted:
         return self.source.reduce(partial(_on_converted, self.convert, task))
 
 
-def _on_converted(
-    convert: Callable[[Block], Block], task: Task, source: Block
-) -> Iterable[tuple[Hashable, Any]]:
+def _on_converted(convert: Callable[[Block], Block], task: Task, source: Block) -> Iterable[tuple[Hashable, Any]]:
     def changed() -> tuple[Any, ...]:
         converted = convert(source)
         return () if converted is source else (converted.rows, converted.weights)

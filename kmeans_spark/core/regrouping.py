@@ -20,9 +20,7 @@ def split_clusters(problem: Problem, state: State, pivots: Ints, rounds: int) ->
     for cluster in range(k):
         for column in range(width):
             halves[2 * cluster, column] = rows[pivots[cluster], column]
-            halves[2 * cluster + 1, column] = (
-                2 * state.centroids[cluster, column] - rows[pivots[cluster], column]
-            )
+            halves[2 * cluster + 1, column] = 2 * state.centroids[cluster, column] - rows[pivots[cluster], column]
     for _ in range(rounds):
         for half in range(2 * k):
             masses[half] = 0.0

@@ -23,9 +23,7 @@ _FILTER_MASK = np.uint64((1 << 22) - 1)
 _VALUES_A_KEY = 1 << 19
 
 
-def draw(
-    points: Points, census: Census, size: int, seed: int, rough: tuple[Floats, float] | None = None
-) -> Sample:
+def draw(points: Points, census: Census, size: int, seed: int, rough: tuple[Floats, float] | None = None) -> Sample:
     """Draw by weight or, given rough centroids and their mean cost, half by weight and half by cost."""
     salt = np.array([(2 * seed + (rough is not None)) % 2**64], np.uint64)
     step, mean_cost = (Step(Centroids(rough[0])), rough[1]) if rough else (None, 0.0)
@@ -40,16 +38,12 @@ def draw(
     chances = np.minimum(kept.priorities * _uniform(kept.keys, salt) / cut, 1) if cut else 1.0
     found = _fetch(points, kept.keys, by_value=False, values=size * census.values_a_row)
     # Rows of equal values and different weights become one point.
-    order, slots = np.unique(
-        salted(found.values, salt + np.uint64(2**62)), return_index=True, return_inverse=True
-    )[1:]
+    order, slots = np.unique(salted(found.values, salt + np.uint64(2**62)), return_index=True, return_inverse=True)[1:]
     copies = kept.copies / chances
     rows = found.rows[order]
     if census.sparse and is_dense(rows):
         rows = stack([rows, _no_sparse_rows(census.width)])
-    weights, copies = (
-        np.bincount(slots, each).astype(np.float64) for each in (copies * found.weights, copies)
-    )
+    weights, copies = (np.bincount(slots, each).astype(np.float64) for each in (copies * found.weights, copies))
     return Sample(rows, weights, copies, complete)
 
 
@@ -124,9 +118,7 @@ class _Draw:
         keys = identities(block)
         importance = self.census.copies(keys) * block.weights_of()
         if self.rough:
-            squared = self.rough.centroids.squared_distances(
-                block.rows, labels_of(block, self.rough, again=False)
-            )
+            squared = self.rough.centroids.squared_distances(block.rows, labels_of(block, self.rough, again=False))
             importance *= 1 + np.minimum(squared, self.mean_cost * 1e100) / self.mean_cost
         yield "list", _shortlist(keys, importance / _uniform(keys, self.salt), self.floor, self.size)
 
@@ -159,9 +151,7 @@ class _Finds:
     def __add__(self, other: "_Finds") -> "_Finds":
         known = np.concatenate([piece.keys for piece in self.pieces])
         new = [(piece, ~np.isin(piece.keys, known)) for piece in other.pieces]
-        return _Finds(
-            self.pieces + tuple(piece if at.all() else _picked(piece, at) for piece, at in new if at.any())
-        )
+        return _Finds(self.pieces + tuple(piece if at.all() else _picked(piece, at) for piece, at in new if at.any()))
 
 
 def _picked(found: _Found, picks: Ints | Mask) -> _Found:

@@ -22,9 +22,7 @@ def score(clusterings: Sequence[Clustering], geometry: Geometry) -> list[Scores]
     ):
         k = len(clustering.centroids)
         with np.errstate(invalid="ignore"):
-            by_cluster = np.bincount(labels, values * sample.weights, k) / np.bincount(
-                labels, sample.weights, k
-            )
+            by_cluster = np.bincount(labels, values * sample.weights, k) / np.bincount(labels, sample.weights, k)
         worst_ratios = _davies_bouldin(clustering, geometry)
         defined = worst_ratios[np.isfinite(worst_ratios)]
         results.append(
@@ -72,9 +70,7 @@ def silhouettes(sample: Sample, labellings: Sequence[Labels], geometry: Geometry
                 within = totals[mine, columns] / np.where(alone, 1, others)
                 totals[mine, columns] = np.inf
                 between = (totals / masses[:, None]).min(axis=0)
-                values[at, chunk] = (
-                    ~alone * (between - within) / np.maximum(np.maximum(within, between), 1e-300)
-                )
+                values[at, chunk] = ~alone * (between - within) / np.maximum(np.maximum(within, between), 1e-300)
     return values
 
 

@@ -26,9 +26,7 @@ class Bounds(NamedTuple):
     """What one labelling leaves for the next. It saves work and never changes a label."""
 
     labels: Labels  # in the order of the tiles, and as long as they are
-    slack: (
-        Singles  # (stretches, k rounded up to whole lanes), in the frame's units; no rows: no bounds are kept
-    )
+    slack: Singles  # (stretches, k rounded up to whole lanes), in the frame's units; no rows: no bounds are kept
 
 
 class Moves(NamedTuple):
@@ -59,9 +57,7 @@ def squared_distance(rows: Dense, row: int, centroids: Floats, cluster: int) -> 
     if width >= OCTET:
         sums = simd.octet(0)
         for column in range(0, width - OCTET + 1, OCTET):
-            gaps = simd.load_octet(rows, row * width + column) - simd.load_octet(
-                centroids, cluster * width + column
-            )
+            gaps = simd.load_octet(rows, row * width + column) - simd.load_octet(centroids, cluster * width + column)
             sums = sums + gaps * gaps
         total = simd.sum_of(sums)
     for last in range(np.uint64(width & -OCTET), np.uint64(width)):
@@ -77,9 +73,7 @@ def _spend_slack(slack: Singles, stretch: int, used_up: Singles, candidates: Int
     # The points' own centroids, which had no slack, may have moved away by this much.
     own = simd.lanes(0)
     for run in range(runs):
-        own = simd.most(
-            own, simd.where_less(0, simd.load(slack, stretch * runs + run), 0, simd.load(used_up, run))
-        )
+        own = simd.most(own, simd.where_less(0, simd.load(slack, stretch * runs + run), 0, simd.load(used_up, run)))
     farthest, live = simd.most_of(own), 0
     for run in range(runs):
         left = simd.load(slack, stretch * runs + run) * _ROUND_DOWN - (simd.load(used_up, run) + farthest)
@@ -160,9 +154,7 @@ def relabel(
             norm = simd.load(norms, tile)
             doubt = simd.multiply_add(norm, by_norm, _UNDERFLOW)
             # A centroid is surely farther than the nearest where its score · shrink is above this bar.
-            bar = simd.where_less(
-                best, FAR_CENTROID_SCORE / 10, simd.multiply_add(best, grow, doubt + doubt), np.inf
-            )
+            bar = simd.where_less(best, FAR_CENTROID_SCORE / 10, simd.multiply_add(best, grow, doubt + doubt), np.inf)
             if len(margins):
                 simd.store(margins, tile, simd.most(second - best, 0))
 

@@ -37,9 +37,7 @@ def prepare(rows: Floats, weights: Floats, guide: Floats, geometry: Geometry, co
     count, width = rows.shape
     pivots = rows[: min(count // LANES, (1 << 13) // width)]
     labels, margins = Centroids(guide).nearest_with_margins(rows)
-    order = np.lexsort(
-        (margins, Centroids(pivots).nearest(rows) if len(pivots) > len(guide) else labels, labels)
-    )
+    order = np.lexsort((margins, Centroids(pivots).nearest(rows) if len(pivots) > len(guide) else labels, labels))
     rows, weights = rows[order], weights[order]
     tiles = make_tiles(rows, np.arange(count, dtype=np.int32), frame_for(rows))
     # Single rows matter in small clusters, but only of the data itself: in a sample they are noise.
@@ -50,9 +48,7 @@ def prepare(rows: Floats, weights: Floats, guide: Floats, geometry: Geometry, co
 class Search:
     """One line of search. It changes nothing that another shares, so several can run in threads."""
 
-    def __init__(
-        self, problem: Problem, rng: np.random.Generator, tolerance: float, trail_share: float
-    ) -> None:
+    def __init__(self, problem: Problem, rng: np.random.Generator, tolerance: float, trail_share: float) -> None:
         self._problem, self._rng, self._tolerance, self._trail_share = problem, rng, tolerance, trail_share
         self._moves = room_for_moves(len(problem.rows))
         self._budget = 0
@@ -146,10 +142,7 @@ class Search:
             clusters, places = self._regrouping(boldness)
             if len(clusters):
                 copy_state(self._state, self._trial)
-                rises = [
-                    place(self._problem, self._trial, cluster, places, at)
-                    for at, cluster in enumerate(clusters)
-                ]
+                rises = [place(self._problem, self._trial, cluster, places, at) for at, cluster in enumerate(clusters)]
                 self._settle_trial(self._cost + sum(rises), self._cost)
             if not (len(clusters) and self._accept_if_better()):
                 boldness /= 1.25
@@ -164,9 +157,7 @@ class Search:
             if split in places:
                 continue
             pairs = ([cluster, int(partners[cluster])] for cluster in merges)
-            pair = next(
-                (pair for pair in pairs if split not in pair and places.keys().isdisjoint(pair)), None
-            )
+            pair = next((pair for pair in pairs if split not in pair and places.keys().isdisjoint(pair)), None)
             if pair is None or not prices[pair[0]] < boldness * savings[split]:
                 break
             places[pair[1]] = np.average(centroids[pair], axis=0, weights=masses[pair])

@@ -129,9 +129,7 @@ def settle(
         moved, met = relabel(
             rows, problem.tiles, state.centroids, state.factors, state.drifts, state.bounds, moves, no_margins
         )
-        work += (
-            met * (2 * width + 60) + 2 * (count + state.bounds.slack.size) + moved * (4 * width + 100) + 2000
-        )
+        work += met * (2 * width + 60) + 2 * (count + state.bounds.slack.size) + moved * (4 * width + 100) + 2000
         before = cost
         for move in range(moved):
             row, source = index(moves.places[move]), index(moves.sources[move])
@@ -177,11 +175,7 @@ def _move_single_rows(problem: Problem, state: State, touched: Mask, scratch: Fl
             source, weight = index(labels[row]), weights[row]
             if state.sizes[source] == 1 or not masses[source] > weight:
                 continue
-            relief = (
-                squared_distance(rows, row, state.centroids, source)
-                * masses[source]
-                / (masses[source] - weight)
-            )
+            relief = squared_distance(rows, row, state.centroids, source) * masses[source] / (masses[source] - weight)
             target, cheapest = source, relief * BETTER
             for at in range(k if was_live[source] else live_count):
                 cluster = at if was_live[source] else live[at]

@@ -47,9 +47,7 @@ def emit_splat(builder: Any, scalar: Any, count: int = LANES) -> Any:
     return _shuffle(builder, builder.insert_element(empty, scalar, _INDEX(0)), [0] * count)
 
 
-def emit_address(
-    builder: Any, data: Any, offset: Any, element: Any = LANES_CODE.element, count: int = LANES
-) -> Any:
+def emit_address(builder: Any, data: Any, offset: Any, element: Any = LANES_CODE.element, count: int = LANES) -> Any:
     return builder.bitcast(builder.gep(data, [offset]), ir.VectorType(element, count).as_pointer())
 
 
@@ -57,14 +55,10 @@ def _builtin(name: str) -> Callable[..., Any]:
     def emit(builder: Any, *values: Any) -> Any:
         kind = values[0].type
         suffix = (
-            f"v{kind.count}{kind.element.intrinsic_name}"
-            if isinstance(kind, ir.VectorType)
-            else kind.intrinsic_name
+            f"v{kind.count}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
         )
         signature = ir.FunctionType(kind, [kind] * len(values))
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}"), values
-        )
+        return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}"), values)
 
     return emit
 
@@ -84,9 +78,7 @@ def _most(builder: Any, left: Any, right: Any) -> Any:
     return _choose(builder, right, left, left, right)
 
 
-def _typed(
-    emit: Callable[..., Any], arguments: tuple[Any, ...], result: Any = None, plain: Any = types.float64
-) -> Any:
+def _typed(emit: Callable[..., Any], arguments: tuple[Any, ...], result: Any = None, plain: Any = types.float64) -> Any:
     """The signature and code of an operation on the vector type among the arguments, else on `plain`."""
     kind = next((argument for argument in arguments if isinstance(argument, _Vector)), plain)
 
@@ -148,12 +140,8 @@ lanes = intrinsic(lambda _, number: _typed(lambda builder, vector: vector, (numb
 octet = intrinsic(lambda _, number: _typed(lambda builder, vector: vector, (number,), plain=_octet))
 root = intrinsic(lambda _, vector: _typed(_builtin("sqrt"), (vector,)))
 where_less = intrinsic(lambda _, a, b, then, otherwise: _typed(_choose, (a, b, then, otherwise)))
-multiply_add = intrinsic(
-    lambda _, a, b, addend: _typed(emit_multiply_add, (a, b, addend))
-)  # fused if that is fast
-fused_multiply_add = intrinsic(
-    lambda _, a, b, addend: _typed(_builtin("fma"), (a, b, addend))
-)  # always rounds once
+multiply_add = intrinsic(lambda _, a, b, addend: _typed(emit_multiply_add, (a, b, addend)))  # fused if that is fast
+fused_multiply_add = intrinsic(lambda _, a, b, addend: _typed(_builtin("fma"), (a, b, addend)))  # always rounds once
 
 
 def _place(context: Any, builder: Any, array: Any, values: Any, count: int, step: int = 1) -> Any:
@@ -224,9 +212,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
-    return types.int64(types.int64), lambda _, builder, signature, values: builder.cttz(
-        values[0], cgutils.true_bit
-    )
+    return types.int64(types.int64), lambda _, builder, signature, values: builder.cttz(values[0], cgutils.true_bit)
 
 
 @intrinsic

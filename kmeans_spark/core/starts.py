@@ -98,9 +98,7 @@ def _second_sample(points: Points, census: Census, first: Sample, options: Optio
     return draw(points, census, _search_sample_size(census, options.ks[-1]), options.seed, (rough, mean_cost))
 
 
-def _search(
-    view: "_View", census: Census, ks: list[int], options: Options, share: float
-) -> list[list[Found]]:
+def _search(view: "_View", census: Census, ks: list[int], options: Options, share: float) -> list[list[Found]]:
     rows, weights, complete = view.rows, view.sample.weights, view.sample.complete
     ks = [min(k, len(rows)) for k in ks]
     guide = rows[view.greedy(ks[-1], _rng(options, 0, 0))]
@@ -155,22 +153,16 @@ class _View:
         geometry = self.options.geometry
         if is_dense(self.sample.rows):
             shots = [
-                replace(
-                    shot, centroids=_padded(shot.centroids, k), cost=(shot.cost or 0) * geometry.cost_factor
-                )
+                replace(shot, centroids=_padded(shot.centroids, k), cost=(shot.cost or 0) * geometry.cost_factor)
                 for shot in found.trail.snapshots
             ]
-            return Descent(
-                _padded(geometry.place(found.centroids)[0], k), Trail(found.trail.share * _LINES, shots)
-            )
+            return Descent(_padded(geometry.place(found.centroids)[0], k), Trail(found.trail.share * _LINES, shots))
         from scipy import sparse
 
         labels, weights = Centroids(found.centroids).nearest(self.rows), self.sample.weights
         shares = weights / np.bincount(labels, weights)[labels]
         members = sparse.csr_array((shares, (labels, np.arange(len(labels)))), shape=(k, len(labels)))
-        return Descent(
-            geometry.place(to_dense(members @ self.sample.rows))[0], Trail(found.trail.share * _LINES)
-        )
+        return Descent(geometry.place(to_dense(members @ self.sample.rows))[0], Trail(found.trail.share * _LINES))
 
 
 def _sketched(rows: Rows, rng: np.random.Generator) -> Floats:
@@ -178,6 +170,4 @@ def _sketched(rows: Rows, rng: np.random.Generator) -> Floats:
 
     width = rows.shape[1]
     signs, columns = rng.choice([-1.0, 1.0], width), rng.integers(_SKETCH_WIDTH, size=width)
-    return to_dense(
-        rows @ sparse.csr_array((signs, columns, np.arange(width + 1)), shape=(width, _SKETCH_WIDTH))
-    )
+    return to_dense(rows @ sparse.csr_array((signs, columns, np.arange(width + 1)), shape=(width, _SKETCH_WIDTH)))

@@ -69,9 +69,7 @@ class _TallyTask:
         costs = _weighted_sums(squared, weights, labels)
         if sources is not None:
             sizes -= np.bincount(sources, minlength=k)
-            costs += _weighted_sums(
-                -centroids.squared_distances(block.rows, sources, picks), weights, sources
-            )
+            costs += _weighted_sums(-centroids.squared_distances(block.rows, sources, picks), weights, sources)
         yield "sizes", exact.of_counts(sizes)
         yield "costs", costs
         if weights is None:
@@ -102,9 +100,7 @@ def _sparse_sums(rows: Rows, weights: Floats | None, labels: Labels, sources: La
         return np.repeat(clusters.astype(np.int64) * rows.shape[1], lengths) + rows.indices
 
     repeated = None if weights is None else np.repeat(weights, lengths)
-    return sum_by_group(
-        rows.data[:, None], cells(labels), repeated, out_of=None if sources is None else cells(sources)
-    )
+    return sum_by_group(rows.data[:, None], cells(labels), repeated, out_of=None if sources is None else cells(sources))
 
 
 def tally(points: Points, requests: Sequence[Request], geometry: Geometry) -> list[Tally]:

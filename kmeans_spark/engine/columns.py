@@ -9,9 +9,7 @@ from pyspark.sql import DataFrame, functions, types
 Compute: TypeAlias = Callable[[Sequence[pa.Array]], list[pa.Array]]
 
 
-def with_computed(
-    frame: DataFrame, inputs: Sequence[str], compute: Compute, outputs: dict[str, str]
-) -> DataFrame:
+def with_computed(frame: DataFrame, inputs: Sequence[str], compute: Compute, outputs: dict[str, str]) -> DataFrame:
     """`inputs` are SQL expressions; `outputs` gives each new column's name and SQL type."""
     schema, kinds = frame.selectExpr(*inputs).schema, list(outputs.values())
     arguments = [functions.expr(sql) for sql in inputs]
@@ -37,13 +35,9 @@ def _vectorised(compute: Compute, result_type: str) -> Any:
     def through_pandas(*columns: Any) -> Any:
         """Before Spark 4.1. A struct comes and goes as a pandas DataFrame."""
         result = cluster(*map(_from_pandas, columns))
-        return (
-            pa.RecordBatch.from_struct_array(result) if pa.types.is_struct(result.type) else result
-        ).to_pandas()
+        return (pa.RecordBatch.from_struct_array(result) if pa.types.is_struct(result.type) else result).to_pandas()
 
-    function, wrapper = (
-        (cluster, "arrow_udf") if hasattr(functions, "arrow_udf") else (through_pandas, "pandas_udf")
-    )
+    function, wrapper = (cluster, "arrow_udf") if hasattr(functions, "arrow_udf") else (through_pandas, "pandas_udf")
     function.__annotations__ = {}  # Spark would read them as the kind of function
     return getattr(functions, wrapper)(function, result_type)
 

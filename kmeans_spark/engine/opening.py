@@ -19,10 +19,7 @@ def open_points(frame: DataFrame, read: Reader) -> Iterator[Points]:
     """Nothing of the points is left behind afterwards."""
     spark = frame.sparkSession
     # Block files would put on disk, in the clear, what Spark has been told to encrypt.
-    if (
-        is_connect(spark)
-        or spark.sparkContext.getConf().get("spark.io.encryption.enabled", "").lower() == "true"
-    ):
+    if is_connect(spark) or spark.sparkContext.getConf().get("spark.io.encryption.enabled", "").lower() == "true":
         yield StreamedPoints(frame, read)
     else:
         from kmeans_spark.engine.stored import StoredPoints

@@ -53,10 +53,7 @@ def plain_parquet_scan(frame: "DataFrame") -> ParquetScan | None:
     if plan.nodeName() not in ("Project", "LogicalRelation"):
         return None
     source = plan.child() if plan.nodeName() == "Project" else plan
-    if (
-        source.nodeName() != "LogicalRelation"
-        or _class_of(relation := source.relation()) != "HadoopFsRelation"
-    ):
+    if source.nodeName() != "LogicalRelation" or _class_of(relation := source.relation()) != "HadoopFsRelation":
         return None
     by_field_id = frame.sparkSession.conf.get("spark.sql.parquet.fieldId.read.enabled", "false") == "true"
     if relation.fileFormat().getClass().getName() != _PARQUET or by_field_id:
@@ -100,9 +97,7 @@ def _batches(split: Split, columns: tuple[str, ...]) -> Iterator[pa.RecordBatch]
             first, last = group.column(0), group.column(group.num_columns - 1)
             middle = (first.data_page_offset + last.data_page_offset + last.total_compressed_size) // 2
             if group.num_rows and split.start <= min(middle, os.path.getsize(split.path) - 1) < split.end:  # noqa: PTH202
-                values_a_row = (
-                    max(group.column(at).num_values for at in range(group.num_columns)) // group.num_rows
-                )
+                values_a_row = max(group.column(at).num_values for at in range(group.num_columns)) // group.num_rows
                 size = max(_BATCH_VALUES // max(values_a_row, 1), 64) // (4 if len(columns) > 1 else 1)
                 size = min(size, max((1 << 22) // len(columns), 64))
                 for batch in file.iter_batches(size, [number], list(set(columns)), use_threads=False):

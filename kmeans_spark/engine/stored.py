@@ -98,9 +98,7 @@ class StoredPoints:
                 partial(parquet_scan.load_splits, store, self._read, self._scan.columns)
             )
         frame = self._frame.coalesce(self._tasks) if self._tasks else self._frame
-        loaded = frame.mapInArrow(
-            partial(tasks.load_from_spark, store, self._read), "sizes array<long>, error string"
-        )
+        loaded = frame.mapInArrow(partial(tasks.load_from_spark, store, self._read), "sizes array<long>, error string")
         return loaded.rdd.mapPartitions(tasks.as_handles)
 
     def close(self) -> None:
@@ -119,11 +117,7 @@ class StoredPoints:
 
 def _dealt(handles: list[Handle], most_tasks: int) -> dict[int, Share]:
     """On one machine any task can read any block, so skewed partitions are evened out."""
-    blocks = [
-        (size, partition, at)
-        for partition, handle in enumerate(handles)
-        for at, size in enumerate(handle.sizes)
-    ]
+    blocks = [(size, partition, at) for partition, handle in enumerate(handles) for at, size in enumerate(handle.sizes)]
     count = max(min(most_tasks, len(blocks), sum(size for size, _, _ in blocks) // 2000), 1)
     loads, shares = [0] * count, [list[tuple[int, slice]]() for _ in range(count)]
     for size, partition, at in sorted(blocks, reverse=True):

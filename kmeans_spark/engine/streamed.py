@@ -39,9 +39,7 @@ def _map(read: Reader, task: Task, batches: Iterable[pa.RecordBatch]) -> Iterato
 
 
 def _reduce(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    return _as_batches(
-        add_by_key(pickle.loads(pair.as_py()) for batch in batches for pair in batch.column("pair"))
-    )
+    return _as_batches(add_by_key(pickle.loads(pair.as_py()) for batch in batches for pair in batch.column("pair")))
 
 
 def _as_batches(totals: dict[Any, Any]) -> Iterator[pa.RecordBatch]:

@@ -39,9 +39,7 @@ def load(store: Store, read: Reader, partition: int, batches: Iterable[pa.Record
         return Handle([], str(error))
 
 
-def load_from_spark(
-    store: Store, read: Reader, batches: Iterable[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
+def load_from_spark(store: Store, read: Reader, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     context = TaskContext.get()
     assert context is not None
     handle = load(store, read, context.partitionId(), batches)

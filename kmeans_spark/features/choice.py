@@ -81,9 +81,7 @@ def choose_columns(
         elif name in weights:
             _require_kind(column, "--weight-column", ("number", "boolean", "text"))
             left_out[name] = "the weights"
-        elif reason := (
-            "names the rows" if name in ids else _reason_to_leave_out(column, column is columns[0])
-        ):
+        elif reason := ("names the rows" if name in ids else _reason_to_leave_out(column, column is columns[0])):
             left_out[name] = reason
         elif features:
             left_out[name] = "not named by --features"
@@ -113,14 +111,10 @@ def find_columns(columns: Sequence[Column], names: Sequence[str], option: str | 
     if absent:
         known = [column.name for column in columns]
         near = difflib.get_close_matches(absent[0], known, n=1) if option else []
-        advice = (
-            f"did you mean {near[0]!r}?" if near else f"its columns are {_listed(list(map(repr, known)))}"
-        )
+        advice = f"did you mean {near[0]!r}?" if near else f"its columns are {_listed(list(map(repr, known)))}"
         asker = f" named by {option}" if option else ""
         plural = "s" * (len(absent) > 1)
-        raise InputError(
-            f"the input lacks the column{plural} {_listed(list(map(repr, absent)))}{asker}: {advice}"
-        )
+        raise InputError(f"the input lacks the column{plural} {_listed(list(map(repr, absent)))}{asker}: {advice}")
     return [by_name.get(name) or by_name[_folded(name)] for name in names]
 
 
@@ -141,11 +135,7 @@ def _is_identifier(column: Column, is_first: bool) -> bool:
         return False  # such as the inner diameter of a pipe
     words = _words(column.name)
     joined = "".join(words)
-    if (
-        _ID_WORDS.intersection(words[:1] + words[-1:])
-        or joined in _ID_NAMES
-        or _ENTITY_NUMBER.fullmatch(joined)
-    ):
+    if _ID_WORDS.intersection(words[:1] + words[-1:]) or joined in _ID_NAMES or _ENTITY_NUMBER.fullmatch(joined):
         return True
     numbers = [int(found[1]) for found in whole if found and len(found[1]) < 40]
     counts_up = len(numbers) > 2 and all(later - earlier == 1 for earlier, later in pairwise(numbers))

@@ -127,18 +127,12 @@ def decode_weights(name: str, array: pa.Array) -> Floats:
 
 def _too_large(column: Column, value: float) -> str:
     shown = f"{value:g}".replace("inf", "Infinity")
-    return (
-        f"Column '{column.name}' has the value {shown}; features must be finite, up to {LARGEST:g} in size."
-    )
+    return f"Column '{column.name}' has the value {shown}; features must be finite, up to {LARGEST:g} in size."
 
 
 def _lacking(column: Column, _: float) -> str:
-    what = (
-        "a missing value or a category that the fit did not see" if column.categories else "a missing value"
-    )
-    return (
-        f"Column '{column.name}' has {what} (null or NaN). Use --missing mean to fill it, or --missing drop."
-    )
+    what = "a missing value or a category that the fit did not see" if column.categories else "a missing value"
+    return f"Column '{column.name}' has {what} (null or NaN). Use --missing mean to fill it, or --missing drop."
 
 
 def _has_no_logarithm(column: Column, value: float) -> str:

@@ -47,15 +47,11 @@ def _measurements(preparation: Preparation, sample: Sample) -> Measurements:
     logged = encoding.of_features([column.logged for column in encoding.columns])[plain]
     values = to_dense(sample.rows[:, plain]) * scaling.unit[plain] + scaling.offset[plain]
     round_off = 1e-9 * preparation.statistics.spread[plain]
-    values[
-        (np.abs(values - scaling.fill[plain]) <= round_off) & (preparation.statistics.missing[plain] > 0)
-    ] = np.nan
+    values[(np.abs(values - scaling.fill[plain]) <= round_off) & (preparation.statistics.missing[plain] > 0)] = np.nan
     values[:, logged] = np.expm1(values[:, logged])
     values = np.where(np.abs(values - np.rint(values)) <= round_off, np.rint(values), values)
     names = [preparation.names[feature] for feature in plain]
-    return Measurements(
-        names, values, sample.copies, preparation.variance_shares[plain], logged, sample.complete
-    )
+    return Measurements(names, values, sample.copies, preparation.variance_shares[plain], logged, sample.complete)
 
 
 def measurement_notices(data: Measurements) -> list[str]:

@@ -37,11 +37,7 @@ def fields_of(frame: DataFrame, names: Sequence[str]) -> list[tuple[str, types.D
         path = ".".join(map(quoted, name.split(".")))
         if not any(name.lower() == column.lower() or name.startswith(f"{column}.") for column in known):
             similar = get_close_matches(name, known, 1)
-            hint = (
-                f"Did you mean '{similar[0]}'?"
-                if similar
-                else f"The columns are: {', '.join(list(known)[:30])}."
-            )
+            hint = f"Did you mean '{similar[0]}'?" if similar else f"The columns are: {', '.join(list(known)[:30])}."
             raise InputError(f"There is no column '{name}'. {hint}")
         found.append((path, frame.selectExpr(path).schema[0].dataType))
     return found
@@ -51,9 +47,7 @@ def _kind_of(name: str, data_type: types.DataType) -> str:
     plain = (types.NumericType, types.BooleanType)
     if isinstance(data_type, plain):
         return "number"
-    if is_vector(data_type) or (
-        isinstance(data_type, types.ArrayType) and isinstance(data_type.elementType, plain)
-    ):
+    if is_vector(data_type) or (isinstance(data_type, types.ArrayType) and isinstance(data_type.elementType, plain)):
         return "array"
     raise InputError(
         f"Column '{name}' is of type {data_type.simpleString()}; a feature must be a number, a boolean, an array "
@@ -124,9 +118,7 @@ def _categories(frame: DataFrame, columns: dict[str, str], weight: str | None) -
     found = {name: tuple(sorted(row[1] for row in seen if row[0] == at)) for at, name in enumerate(columns)}
     for name, categories in sorted(found.items(), key=lambda item: -len(item[1])):
         if len(categories) > MOST_CATEGORIES:
-            raise InputError(
-                f"Column '{name}' has over {MOST_CATEGORIES:,} categories, too many to one-hot encode."
-            )
+            raise InputError(f"Column '{name}' has over {MOST_CATEGORIES:,} categories, too many to one-hot encode.")
         if not categories:
             raise InputError(f"Column '{name}' is empty, so it has no categories.")
     return found

@@ -108,14 +108,10 @@ def from_input_units(values: Any, encoding: Encoding, placement: Placement, what
     """Points for rows of features that were written down in the input's units, such as centroids."""
     if not len(values) or any(len(row) != encoding.width for row in values):
         lengths = sorted({len(row) for row in values}) or [0]
-        raise InputError(
-            f"{what} has {' or '.join(map(str, lengths))} features, but {encoding.width} are expected."
-        )
+        raise InputError(f"{what} has {' or '.join(map(str, lengths))} features, but {encoding.width} are expected.")
     points, placed = placement.place(encoding.checked(np.array(values, np.float64)))
     if not placed.all():
-        raise InputError(
-            f"{what} cannot be placed: it is missing values or, under cosine distance, all zeros."
-        )
+        raise InputError(f"{what} cannot be placed: it is missing values or, under cosine distance, all zeros.")
     return np.asarray(points)
 
 

@@ -35,16 +35,12 @@ class Scaling:
         unit = np.where(by_range, statistics.most - statistics.least, statistics.spread)
         # Rows that may be sparse are not shifted, which would fill them in. Euclidean distances are the same.
         shifted = scaled & (encoding.width <= WIDEST_ALWAYS_DENSE or bool((kinds == "number").all()))
-        return cls(
-            method, statistics.mean, np.where(shifted, offset, 0.0), np.where(scaled & (unit > 0), unit, 1.0)
-        )
+        return cls(method, statistics.mean, np.where(shifted, offset, 0.0), np.where(scaled & (unit > 0), unit, 1.0))
 
     def apply(self, rows: Rows) -> Rows:
         if not is_dense(rows):
             scaled = rows.copy()
-            scaled.data = (
-                np.where(np.isnan(rows.data), self.fill[rows.indices], rows.data) / self.unit[rows.indices]
-            )
+            scaled.data = np.where(np.isnan(rows.data), self.fill[rows.indices], rows.data) / self.unit[rows.indices]
             return scaled
         points = np.array(rows, np.float64, order="C")
         np.copyto(points, self.fill, where=np.isnan(points))

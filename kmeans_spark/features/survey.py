@@ -38,9 +38,7 @@ class Counts:
 
 def count_rows(raw: Points, width: int) -> Counts:
     found = raw.reduce(_count)
-    return Counts(
-        found.get("rows", 0), found.get("weightless", 0), found.get("missing", np.zeros(width, np.int64))
-    )
+    return Counts(found.get("rows", 0), found.get("weightless", 0), found.get("missing", np.zeros(width, np.int64)))
 
 
 def _count(block: Block) -> Iterator[tuple[str, Any]]:
@@ -59,9 +57,7 @@ def measure(raw: Points, counts: Counts, missing: str | None) -> FeatureStatisti
         return FeatureStatistics.blank(counts.rows, counts.missing)
     divisors = first["weights"].as_divisors(width)
     mean = first["sums"].divided(width, divisors)[:, 0]
-    least, most = (
-        np.where(divisors[:, 0] > 0, end, 0.0) for end in (first["range"].least, first["range"].most)
-    )
+    least, most = (np.where(divisors[:, 0] > 0, end, 0.0) for end in (first["range"].least, first["range"].most))
     second = raw.reduce(_Spreads(missing, mean, least, most))
     squares = second["squares"].divided(width, divisors)[:, 0]
     if "unstored" in second:
@@ -73,9 +69,7 @@ def measure(raw: Points, counts: Counts, missing: str | None) -> FeatureStatisti
 def estimate(sample: Sample, counts: Counts) -> FeatureStatistics:
     """From a sample of points that were neither filled nor scaled. It spares wide arrays two passes."""
     shares = sample.weights / sample.weights.sum()
-    mean = (
-        sample.rows.T @ shares if not is_dense(sample.rows) else (sample.rows * shares[:, None]).sum(axis=0)
-    )
+    mean = sample.rows.T @ shares if not is_dense(sample.rows) else (sample.rows * shares[:, None]).sum(axis=0)
     if is_dense(sample.rows):
         variance = ((sample.rows - mean) ** 2 * shares[:, None]).sum(axis=0)
     else:
@@ -105,9 +99,7 @@ class _Range:
 
 def _fitted(block: Block, missing: str | None) -> Iterator[tuple[Rows, Floats]]:
     """The rows that take part in the fit, a cache-sized piece at a time."""
-    size = (
-        max(_CHUNK_VALUES * len(block) // max(block.rows.size, 1), 1) if is_dense(block.rows) else len(block)
-    )
+    size = max(_CHUNK_VALUES * len(block) // max(block.rows.size, 1), 1) if is_dense(block.rows) else len(block)
     for start in range(0, len(block), size):
         rows, weights = block.rows[start : start + size], block.weights_of(slice(start, start + size))
         kept = (weights > 0) & usable_rows(rows, missing) if has_gaps(rows) else weights > 0
@@ -168,7 +160,5 @@ def _count_between(rows: Rows, least: Floats, most: Floats) -> Ints:
         return ranges.count_between(for_kernel(rows), least.copy(), most.copy())
     inside = (least[rows.indices] < rows.data) & (rows.data < most[rows.indices])
     zeros = rows.shape[0] - np.bincount(rows.indices, minlength=rows.shape[1])
-    counts: Ints = np.bincount(rows.indices[inside], minlength=rows.shape[1]) + zeros * (least < 0) * (
-        most > 0
-    )
+    counts: Ints = np.bincount(rows.indices[inside], minlength=rows.shape[1]) + zeros * (least < 0) * (most > 0)
     return counts

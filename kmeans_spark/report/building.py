@@ -117,9 +117,7 @@ class Report:
             shown,
             summary.rows,
             other_columns={
-                name: profile
-                for name, profile in self.profiles.counted.items()
-                if name not in preparation.columns
+                name: profile for name, profile in self.profiles.counted.items() if name not in preparation.columns
             },
             title=self.title,
             settings=settings | ({"weights": weight} if weight else {}),
@@ -159,9 +157,7 @@ def build_report(
     features = model.preparation.columns
     profiled = tuple(name for name in columns if name != name_column or name in features)
     weight = model.value("weightCol")
-    source = Assignments(
-        assignments, cluster_column, distance_column, name_column, row_column, weight, fetched
-    )
+    source = Assignments(assignments, cluster_column, distance_column, name_column, row_column, weight, fetched)
     return Report(model, source, profiled, title, tuple(notices), left_out or {})
 
 
@@ -172,9 +168,7 @@ def report_on(model: "KMeansModel", df: DataFrame | None, name_column: str | Non
     if df is None:
         df = model.summary.dataset
     elif (rows := df.count()) != model.summary.rows:
-        raise InputError(
-            f"A report is of the {model.summary.rows:,} rows that were fitted, but df has {rows:,}."
-        )
+        raise InputError(f"A report is of the {model.summary.rows:,} rows that were fitted, but df has {rows:,}.")
     added = {"predictionCol": "_kmeans_report_cluster", "distanceCol": "_kmeans_report_distance"}
     assigner = model.copy().update(**added, imputedCol=None, overlap=None)
     report = build_report(

@@ -75,9 +75,7 @@ class RowSource:
         numbers = np.arange(1, table.num_rows + 1) if numbers is None else numbers.to_numpy()
         labels = [None] * table.num_rows if names is None else names.to_pylist()
         placed, points = self.preparation.points(features)
-        counted = (
-            placed if weights is None else placed & (weights.cast(pa.float64(), safe=False).to_numpy() > 0)
-        )
+        counted = placed if weights is None else placed & (weights.cast(pa.float64(), safe=False).to_numpy() > 0)
         kept = np.flatnonzero(counted)
         kept = kept[np.argsort(numbers[kept], kind="stable")]
         texts = [_name(labels[at], numbers[at]) for at in kept]
@@ -86,9 +84,7 @@ class RowSource:
     def _has_fetched_rows(self) -> bool:
         """Categories are Spark's text for a value, which Arrow's need not match."""
         table = self.assignments.fetched
-        categorical = [
-            column.name for column in self.preparation.encoding.columns if column.kind == "category"
-        ]
+        categorical = [column.name for column in self.preparation.encoding.columns if column.kind == "category"]
         return table is not None and all(table[name].type == pa.string() for name in categorical)
 
     def _chosen_rows(self, budget: int, *, named: bool, thorough: bool) -> Shown:
@@ -113,8 +109,7 @@ class RowSource:
         table = table.sort_by([("slot", "ascending"), ("rank", "ascending")])
         table = table.take(np.sort(np.unique(table["row"].to_numpy(), return_index=True)[1]))
         names, numbers = (
-            table[column].to_pylist() if column in naming else [None] * table.num_rows
-            for column in ("name", "number")
+            table[column].to_pylist() if column in naming else [None] * table.num_rows for column in ("name", "number")
         )
         points, texts = self.preparation.points(self._features_in(table))[1], list(map(_name, names, numbers))
         if not named:

@@ -43,7 +43,7 @@ class Shown:
         return members[np.argsort(self.distances[members], kind="stable")]
 
     def thinned(self, size: int) -> "Shown":
-        """About `size` rows. Each cluster keeps its part, a small one more, from its nearest row to its farthest."""
+        """About `size` rows. Each cluster keeps its part or more, from its nearest row to its farthest."""
         if len(self.names) <= size:
             return self
         picks, clusters = [], np.unique(self.labels).tolist()
@@ -69,9 +69,7 @@ def shown_of(
     labels = table.nearest(points)
     also: list[tuple[int, ...]] = [()] * len(labels)
     if overlap is not None:
-        counts, others = other_clusters(
-            geometry.distances(table.all_squared_distances(points)), labels, overlap
-        )
+        counts, others = other_clusters(geometry.distances(table.all_squared_distances(points)), labels, overlap)
         also = [tuple(part.tolist()) for part in np.split(others, np.cumsum(counts)[:-1])]
     distances = geometry.distances(table.squared_distances(points, labels))
     return Shown(points, tuple(names), labels, distances, tuple(also), complete)

@@ -78,8 +78,7 @@ def refuse_overlap(files: Files, output: str, sources: Iterable[str], role: str)
         if _within(read, target) or _within(target, read):
             relation = "is" if read == target else "contains" if _within(read, target) else "lies within"
             raise InputError(
-                f"the output {output} {relation} the {role} {display(source)}: "
-                "give --output a folder apart from it"
+                f"the output {output} {relation} the {role} {display(source)}: give --output a folder apart from it"
             )
 
 
@@ -127,8 +126,7 @@ class _OutputFolder:
             yield
         except OSError as failure:
             raise InputError(
-                f"cannot write to {display(self.path)} ({failure.strerror or failure}): "
-                "choose another --output"
+                f"cannot write to {display(self.path)} ({failure.strerror or failure}): choose another --output"
             ) from None
 
     def recover(self) -> bool:

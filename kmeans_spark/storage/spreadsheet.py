@@ -63,9 +63,7 @@ def parse_centroids(text: str, source: str) -> tuple[list[str], list[list[float]
     skipped = 2 if header[:2] == _CENTROID_PREFIX else int(numbered)
     for row in rows[1:]:
         if len(row) != len(header):
-            raise InputError(
-                f"{source}: a row has {len(row)} cells under {len(header)} names: {','.join(row)!r}"
-            )
+            raise InputError(f"{source}: a row has {len(row)} cells under {len(header)} names: {','.join(row)!r}")
     body = rows[1:]
     if numbered:
         body.sort(key=lambda row: _number(row[0], header[0], source))

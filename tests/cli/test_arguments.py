@@ -124,9 +124,7 @@ def test_credentials_in_a_uri_are_redacted(text, shown):
 
 
 def test_recorded_options_and_messages_hold_no_credentials():
-    options = parsed(
-        "fit s3a://id:hunter22@b/in -k 2 --seed 0 --conf spark.hadoop.fs.s3a.secret.key=hunter22"
-    )
+    options = parsed("fit s3a://id:hunter22@b/in -k 2 --seed 0 --conf spark.hadoop.fs.s3a.secret.key=hunter22")
     recorded = options.recorded()
     assert "hunter22" not in json.dumps(recorded)
     assert (recorded["input"], recorded["seed"]) == ("s3a://REDACTED@b/in", 0)

@@ -62,9 +62,7 @@ def test_the_demo_finds_the_best_of_all_groupings_and_lists_who_straddles(cli, s
 
 @pytest.mark.slow
 def test_the_demo_finds_the_best_grouping_for_twenty_seeds(cli):
-    assert {cli(f"demo --seed {seed}").out.splitlines()[0].split("cost ")[1][:7] for seed in range(20)} == {
-        "11.1667"
-    }
+    assert {cli(f"demo --seed {seed}").out.splitlines()[0].split("cost ")[1][:7] for seed in range(20)} == {"11.1667"}
 
 
 def test_the_classic_exercise_reports_every_run_and_needs_no_output_folder(cli):
@@ -88,9 +86,7 @@ def test_a_fit_writes_the_whole_output_folder(shops, summary_of):
     assert len(summary["history"]) == summary["iterations"] == summary["runs"][0]["iterations"]
     assert {"reading", "loading", "writing the assignments"} <= summary["seconds"].keys()
     assert (shops / "out/centroids.csv").read_text() == "cluster,size,x,y\n0,3,1.0,0.0\n1,2,11.0,10.0\n"
-    np.testing.assert_array_equal(
-        KMeansModel.load(f"{shops}/out/model").clusterCenters(), summary["centroids"]
-    )
+    np.testing.assert_array_equal(KMeansModel.load(f"{shops}/out/model").clusterCenters(), summary["centroids"])
 
 
 def test_assignments_keep_every_row_in_order_and_its_text_as_written(shops):
@@ -192,17 +188,13 @@ def test_bad_input_gets_one_line_and_status_2_and_changes_nothing(cli, shops, li
 
 def test_assignments_that_the_driver_cannot_see_are_never_published(cli, shops, monkeypatch):
     children = Files.children
-    monkeypatch.setattr(
-        Files, "children", lambda *args: [e for e in children(*args) if ".parquet" not in e.name]
-    )
+    monkeypatch.setattr(Files, "children", lambda *args: [e for e in children(*args) if ".parquet" not in e.name])
     assert "hold 0 rows, not the 6" in cli("predict @shops.csv --model @out --output @new", status=1).err
     assert not (shops / "new/_SUCCESS").exists()
 
 
 def test_an_input_that_changes_during_the_run_fails_it(cli, shops, monkeypatch):
-    monkeypatch.setattr(
-        assignments, "write_csv", lambda *_: (shops / "shops.csv").write_text(SHOPS + "g,1,1,0\n")
-    )
+    monkeypatch.setattr(assignments, "write_csv", lambda *_: (shops / "shops.csv").write_text(SHOPS + "g,1,1,0\n"))
     assert "changed during the run" in cli("predict @shops.csv --model @out --output @new", status=1).err
     assert not (shops / "new").exists()
 

@@ -24,13 +24,9 @@ def listening_addresses(pid):
         *" ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split(),
     ]
     links = {
-        os.path.realpath(fd).rpartition("/")[2]
-        for member in family
-        for fd in Path(f"/proc/{member}/fd").iterdir()
+        os.path.realpath(fd).rpartition("/")[2] for member in family for fd in Path(f"/proc/{member}/fd").iterdir()
     }
-    sockets = [
-        line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()
-    ]
+    sockets = [line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()]
     return {row[1].partition(":")[0] for row in sockets if row[3] == "0A" and f"socket:[{row[9]}]" in links}
 
 
@@ -72,8 +68,6 @@ def test_without_java_one_line_says_what_to_install(tmp_path):
 
 
 def test_a_slip_in_the_arguments_is_refused_before_any_library_loads():
-    script = (
-        "import sys; from kmeans_spark.cli import main; print(main(['fit', 'a', '-k', '0']), *sys.modules)"
-    )
+    script = "import sys; from kmeans_spark.cli import main; print(main(['fit', 'a', '-k', '0']), *sys.modules)"
     status, *modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert (status, {"numpy", "pyspark"} & set(modules)) == ("2", set())

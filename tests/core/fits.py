@@ -9,9 +9,7 @@ from kmeans_spark.core.points import PointsInMemory
 
 def in_blocks(rows, weights=None, blocks=1, shelf=MemoryShelf):
     parts = [part for part in np.array_split(np.arange(rows.shape[0]), blocks) if len(part)]
-    return PointsInMemory(
-        [Block(rows[at], None if weights is None else weights[at], shelf()) for at in parts]
-    )
+    return PointsInMemory([Block(rows[at], None if weights is None else weights[at], shelf()) for at in parts])
 
 
 def cluster(rows, k=None, *, start=None, weights=None, blocks=1, shelf=MemoryShelf, extras=None, **options):

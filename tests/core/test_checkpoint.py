@@ -32,9 +32,7 @@ def test_a_resumed_fit_ends_as_an_undisturbed_one(iteration):
     options = {"k": 9, "init": "random", "runs": 3}
     resumed = cluster(POINTS, extras={"checkpoints": interrupted(iteration, **options)}, blocks=3, **options)
     undisturbed = cluster(POINTS, **options)
-    assert resumed.notices == (
-        f"Resumed from the checkpoint of an earlier run, after iteration {iteration}.",
-    )
+    assert resumed.notices == (f"Resumed from the checkpoint of an earlier run, after iteration {iteration}.",)
     assert (fingerprint(resumed), resumed.runs) == (fingerprint(undisturbed), undisturbed.runs)
     assert [shot.cost for shot in resumed.trail] == [shot.cost for shot in undisturbed.trail]
 

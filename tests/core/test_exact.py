@@ -13,9 +13,7 @@ values = st.lists(st.floats(-1e90, 1e90).filter(lambda x: x == 0 or abs(x) > 1e-
 
 def total(numbers, weights=None, dtype=float):
     column = np.array(numbers, dtype)[:, None]
-    return sum_by_group(
-        column, np.zeros(len(column), int), None if weights is None else np.array(weights, float)
-    )
+    return sum_by_group(column, np.zeros(len(column), int), None if weights is None else np.array(weights, float))
 
 
 @given(values)
@@ -26,9 +24,7 @@ def test_a_sum_is_the_true_sum_rounded(numbers):
 @given(values, st.data())
 def test_weighted_sums_lose_nothing_in_their_products(numbers, data):
     weights = data.draw(st.lists(st.floats(1e-9, 1e9), min_size=len(numbers), max_size=len(numbers)))
-    expected = sum(
-        Fraction(number) * Fraction(weight) for number, weight in zip(numbers, weights, strict=True)
-    )
+    expected = sum(Fraction(number) * Fraction(weight) for number, weight in zip(numbers, weights, strict=True))
     assert total(numbers, weights).rounded(1)[0, 0] == float(expected)
 
 
@@ -63,6 +59,4 @@ def test_groups_are_kept_apart_and_absent_ones_are_zero():
     sums = sum_by_group(np.array([[1.0, 2], [3, 4], [5, 6]]), np.array([3, 0, 3]))
     assert sums.rounded(4).tolist() == [[3, 4], [0, 0], [0, 0], [6, 8]]
     assert sums.by_cell().rounded(8).ravel().tolist() == [3, 4, 0, 0, 0, 0, 6, 8]
-    assert (
-        exact.total([sums.between(2, 9), sums.between(0, 2)]).rounded(4).tolist() == sums.rounded(4).tolist()
-    )
+    assert exact.total([sums.between(2, 9), sums.between(0, 2)]).rounded(4).tolist() == sums.rounded(4).tolist()

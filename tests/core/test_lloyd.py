@@ -87,9 +87,7 @@ def test_an_empty_cluster_takes_the_worst_served_point():
 @pytest.mark.parametrize("init", ["auto", "random", "k-means++", "given"])
 def test_fewer_distinct_rows_than_k_give_that_many_clusters(init):
     points = np.repeat([[0.1, 1], [0.7, 1], [5, 3]], [5, 3, 1], axis=0)
-    found = (
-        cluster(points, start=reference.blobs(5, 2, 5)) if init == "given" else cluster(points, 5, init=init)
-    )
+    found = cluster(points, start=reference.blobs(5, 2, 5)) if init == "given" else cluster(points, 5, init=init)
     assert sorted(found.centroids.tolist()) == [[0.1, 1], [0.7, 1], [5, 3]]
     assert (found.cost, found.converged) == (0, True)
     assert found.notices == ("The data has only 3 distinct rows, so there are 3 clusters and not 5.",)
@@ -122,9 +120,7 @@ def test_multiples_of_a_row_are_one_direction():
 
 def test_sparse_points_give_the_centroids_that_dense_ones_do():
     points = reference.blobs(400, 40, 4) * (np.random.default_rng(0).random((400, 40)) < 0.3)
-    sparse, dense = (
-        cluster(rows, start=points[:5], threshold=0, blocks=2) for rows in (csr_array(points), points)
-    )
+    sparse, dense = (cluster(rows, start=points[:5], threshold=0, blocks=2) for rows in (csr_array(points), points))
     assert sparse.centroids.tolist() == dense.centroids.tolist()
     assert sparse.cost == pytest.approx(dense.cost, rel=1e-12)
 
@@ -145,9 +141,7 @@ class ForgetfulShelf(MemoryShelf):
 @pytest.mark.parametrize("layout", [np.array, csr_array])
 def test_lost_hints_change_nothing(shelf, layout):
     points, options = layout(reference.blobs(2000, 3, 2).round(1)), {"init": "random", "runs": 2, "blocks": 3}
-    assert fingerprint(cluster(points, 8, shelf=shelf, **options)) == fingerprint(
-        cluster(points, 8, **options)
-    )
+    assert fingerprint(cluster(points, 8, shelf=shelf, **options)) == fingerprint(cluster(points, 8, **options))
 
 
 @given(seeds, st.integers(2, 9), st.sampled_from(["random", "k-means++"]), st.booleans())
@@ -177,9 +171,7 @@ def test_a_whole_weight_is_that_many_copies(seed):
 
 def test_runs_share_passes_and_the_least_cost_wins():
     passes = []
-    found = cluster(
-        reference.blobs(900, 2, 12), 12, init="random", runs=6, extras={"progress": passes.append}
-    )
+    found = cluster(reference.blobs(900, 2, 12), 12, init="random", runs=6, extras={"progress": passes.append})
     assert len({run.cost for run in found.runs}) > 1
     assert found.cost == min(run.cost for run in found.runs)
     assert sum(step.phase == "iterating" for step in passes) == max(run.iterations for run in found.runs)

@@ -50,9 +50,7 @@ def test_the_true_k_is_chosen(width, clusters):
 @pytest.mark.parametrize("width", [1, 2, 8])
 @pytest.mark.parametrize("shape", ["normal", "uniform"])
 def test_data_without_clusters_is_called_that(shape, width):
-    found = cluster(
-        getattr(np.random.default_rng(1), shape)(size=(500, width)), range(2, 7), init="k-means++"
-    )
+    found = cluster(getattr(np.random.default_rng(1), shape)(size=(500, width)), range(2, 7), init="k-means++")
     assert not found.choice.has_structure
     assert "no cluster structure" in found.notices[0]
 
@@ -60,9 +58,7 @@ def test_data_without_clusters_is_called_that(shape, width):
 def test_cost_never_rises_with_k_even_from_random_starts():
     points = np.vstack([reference.blobs(400, 2, 6, spread=0.1), reference.blobs(8, 2, 4, seed=1) * 30])
     for seed in range(4):
-        costs = [
-            scores.cost for scores in cluster(points, range(1, 13), init="random", seed=seed).choice.k_scores
-        ]
+        costs = [scores.cost for scores in cluster(points, range(1, 13), init="random", seed=seed).choice.k_scores]
         assert costs == sorted(costs, reverse=True)
 
 

@@ -13,9 +13,7 @@ from kmeans_spark.core.sampling import draw
 from tests import reference
 from tests.core.fits import cluster, fingerprint, in_blocks
 
-SPORTS = np.loadtxt(
-    Path(__file__).parents[2] / "data/sports.csv", delimiter=",", skiprows=1, usecols=range(1, 14)
-)
+SPORTS = np.loadtxt(Path(__file__).parents[2] / "data/sports.csv", delimiter=",", skiprows=1, usecols=range(1, 14))
 
 
 @pytest.fixture
@@ -27,14 +25,9 @@ def small_samples(monkeypatch):
 
 def test_the_best_of_all_groupings_of_the_sports_is_found_for_any_seed():
     groupings = [
-        np.array(labels)
-        for labels in itertools.product(range(3), repeat=9)
-        if list(dict.fromkeys(labels)) == [0, 1, 2]
+        np.array(labels) for labels in itertools.product(range(3), repeat=9) if list(dict.fromkeys(labels)) == [0, 1, 2]
     ]
-    costs = [
-        sum(SPORTS[labels == c].var(axis=0).sum() * (labels == c).sum() for c in range(3))
-        for labels in groupings
-    ]
+    costs = [sum(SPORTS[labels == c].var(axis=0).sum() * (labels == c).sum() for c in range(3)) for labels in groupings]
     assert (len(groupings), min(costs)) == (3025, pytest.approx(67 / 6))
     for seed in range(20):
         found = cluster(SPORTS, 3, seed=seed, threshold=0.01)
@@ -45,9 +38,7 @@ def test_the_best_of_all_groupings_of_the_sports_is_found_for_any_seed():
 def best_cost_on_a_line(values, k):
     """Exact, by dynamic programming."""
     values, count = np.sort(values), len(values)
-    run = [
-        [values[a:b].var() * (b - a) if a < b else np.inf for b in range(count + 1)] for a in range(count + 1)
-    ]
+    run = [[values[a:b].var() * (b - a) if a < b else np.inf for b in range(count + 1)] for a in range(count + 1)]
     best = np.array(run[0])
     for _ in range(k - 1):
         best = (best[:, None] + run).min(axis=0)
@@ -111,9 +102,7 @@ def test_float32_rows_give_the_model_of_the_same_values_in_float64(small_samples
 def test_topics_are_found_in_sparse_documents():
     rng, topics = np.random.default_rng(0), np.arange(600) % 6
     terms = topics[:, None] * 500 + rng.zipf(1.4, (600, 30)) % 500
-    counts = csr_array(
-        (np.ones(terms.size), (np.repeat(np.arange(600), 30), terms.ravel())), shape=(600, 2**15)
-    )
+    counts = csr_array((np.ones(terms.size), (np.repeat(np.arange(600), 30), terms.ravel())), shape=(600, 2**15))
     points = COSINE.place(counts)[0]
     labels = nearest(points, cluster(points, 6, geometry=COSINE).centroids)
     assert len(set(labels)) == len(set(zip(labels, topics, strict=True))) == 6

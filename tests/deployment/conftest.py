@@ -81,9 +81,7 @@ class Cluster:
                 self.command(service["command"], own), env=environment, cwd=home, stdout=log, stderr=log
             ) as process,
         ):
-            wait_for(
-                lambda: not subprocess.run(check, env=environment, capture_output=True).returncode, process
-            )
+            wait_for(lambda: not subprocess.run(check, env=environment, capture_output=True).returncode, process)
             yield
 
     def submit(self, *arguments, spark=(), environment=(), compiled=True):

@@ -11,14 +11,9 @@ PROJECT = Path(__file__).parents[2]
 
 
 def test_compose_accepts_the_file_and_publishes_ports_on_loopback_only(services):
-    assert [port for service in services.values() for port in service.get("ports", ())] == [
-        "127.0.0.1:8080:8080"
-    ]
+    assert [port for service in services.values() for port in service.get("ports", ())] == ["127.0.0.1:8080:8080"]
     for compose in (["docker", "compose"], ["docker-compose"]):
-        if (
-            shutil.which(compose[0])
-            and not subprocess.run([*compose, "version"], capture_output=True).returncode
-        ):
+        if shutil.which(compose[0]) and not subprocess.run([*compose, "version"], capture_output=True).returncode:
             done = subprocess.run([*compose, "config"], cwd=PROJECT, capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
             assert yaml.safe_load(done.stdout)["services"].keys() == services.keys()

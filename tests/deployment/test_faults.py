@@ -43,9 +43,7 @@ def summary_of(folder):
 
 
 def contents(folder):
-    return {
-        path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and "_work" not in path.parts
-    }
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and "_work" not in path.parts}
 
 
 def test_a_killed_driver_resumes_to_the_same_model_and_no_second_run_joins_it(cluster, tmp_path, capsys):

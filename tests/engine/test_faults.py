@@ -44,9 +44,7 @@ def parquet(tmp_path):
 
 def scratch_folders(spark):
     """The block folders of all executors: each task names its own, and lingers so that all get one."""
-    found = spark.sparkContext.parallelize(range(4), 4).map(
-        lambda _: time.sleep(0.3) or os.environ["SPARK_LOCAL_DIRS"]
-    )
+    found = spark.sparkContext.parallelize(range(4), 4).map(lambda _: time.sleep(0.3) or os.environ["SPARK_LOCAL_DIRS"])
     return {Path(root, "kmeans-spark") for roots in found.collect() for root in roots.split(",")}
 
 
@@ -91,9 +89,7 @@ def faulty_pass(fault, marker, store, work, index, handles):
 def fit_with_fault(spark, path, fault, shuffled=False):
     original, marker = tasks.run_pass, Path(path).with_name("struck")
     try:
-        found = fit(
-            spark, path, lambda _: setattr(tasks, "run_pass", partial(faulty_pass, fault, marker)), shuffled
-        )
+        found = fit(spark, path, lambda _: setattr(tasks, "run_pass", partial(faulty_pass, fault, marker)), shuffled)
     finally:
         tasks.run_pass = original
     assert marker.exists()
@@ -181,9 +177,7 @@ def test_no_blocks_are_written_under_io_encryption(parquet, expected):
 def test_a_library_that_the_executors_lack_is_one_line(parquet, tmp_path):
     (tmp_path / "numba.py").write_text("raise ModuleNotFoundError(\"No module named 'numba'\")")
     with (
-        elsewhere.session(
-            {"spark.master": "local[2]", "spark.executorEnv.PYTHONPATH": f"{tmp_path}:{ROOT}"}
-        ) as run,
+        elsewhere.session({"spark.master": "local[2]", "spark.executorEnv.PYTHONPATH": f"{tmp_path}:{ROOT}"}) as run,
         pytest.raises(InputError, match=r"^The executors' Python has no module 'numba'\.[^\n]*$"),
     ):
         run(fit, parquet)

@@ -27,9 +27,7 @@ EXPECTED = fingerprint(cluster(POINTS, start=START, max_iterations=4))
 
 @pytest.fixture(scope="module")
 def parquet(tmp_path_factory):
-    return reference.write_parquet(
-        POINTS, tmp_path_factory.mktemp("in") / "a b%20c", files=3, row_group_size=700
-    )
+    return reference.write_parquet(POINTS, tmp_path_factory.mktemp("in") / "a b%20c", files=3, row_group_size=700)
 
 
 def block_files(spark):
@@ -68,16 +66,12 @@ def test_only_a_plain_choice_of_columns_is_read_by_arrow(spark, parquet):
 def test_files_that_lack_a_column_are_left_to_spark(spark, tmp_path):
     pq.write_table(pa.table({"a": [0.0, 2.0], "b": [1.0, 3.0]}), tmp_path / "new.parquet")
     pq.write_table(pa.table({"a": [4.0]}), tmp_path / "old.parquet")
-    model = KMeans(k=1, inputCols=["a", "b"]).fit(
-        spark.read.option("mergeSchema", True).parquet(str(tmp_path))
-    )
+    model = KMeans(k=1, inputCols=["a", "b"]).fit(spark.read.option("mergeSchema", True).parquet(str(tmp_path)))
     assert model.clusterCenters()[0].tolist() == [2, 2]
 
 
 def test_a_partition_column_is_a_feature_like_any_other(spark, tmp_path):
-    spark.createDataFrame([(1.0, 10), (3.0, 20)], "a double, b int").write.partitionBy("b").parquet(
-        f"{tmp_path}/t"
-    )
+    spark.createDataFrame([(1.0, 10), (3.0, 20)], "a double, b int").write.partitionBy("b").parquet(f"{tmp_path}/t")
     model = KMeans(k=1, inputCols=["a", "b"]).fit(spark.read.parquet(f"{tmp_path}/t"))
     assert model.clusterCenters()[0].tolist() == [2, 15]
 
@@ -135,9 +129,7 @@ def test_fits_leave_the_session_as_they_found_it(spark, parquet, fits):
 
 
 def test_blocks_are_dealt_evenly_whatever_the_partitions():
-    shares = stored._dealt(
-        [stored.Handle([9000, 9000, 9000, 4000]), stored.Handle([5000]), stored.Handle([])], 2
-    )
+    shares = stored._dealt([stored.Handle([9000, 9000, 9000, 4000]), stored.Handle([5000]), stored.Handle([])], 2)
     sizes = np.array([[9000, 9000, 9000, 4000], [5000, 0, 0, 0]])
     assert [sum(sizes[partition, at].sum() for partition, at in share) for share in shares.values()] == [
         18000,

@@ -49,10 +49,7 @@ def test_an_identifier_names_the_rows_and_is_no_feature(column):
 @pytest.mark.parametrize(
     "column",
     [
-        *(
-            Column(name, "number", SCATTERED)
-            for name in ("income", "paid", "uric_acid", "price_index", "idle", "NO")
-        ),
+        *(Column(name, "number", SCATTERED) for name in ("income", "paid", "uric_acid", "price_index", "idle", "NO")),
         *(Column(name, "number", COUNTING) for name in ("x", "column_1", "age")),
         *(Column(name, "number", FRACTIONAL) for name in ("pipe_ID", "index")),
     ],

@@ -27,9 +27,7 @@ def notices(frame, logged=False):
     width = frame.shape[1]
     shares = np.full(width, 1 / width)
     return measurement_notices(
-        Measurements(
-            list(frame), frame.to_numpy(float), np.ones(len(frame)), shares, np.full(width, logged), True
-        )
+        Measurements(list(frame), frame.to_numpy(float), np.ones(len(frame)), shares, np.full(width, logged), True)
     )
 
 
@@ -37,9 +35,7 @@ def test_clean_data_draws_no_notice(clean):
     assert notices(clean) == []
 
 
-@pytest.mark.parametrize(
-    ("column", "code"), [("height", -200), ("height", -1), ("change", -99), ("wait", 9999)]
-)
+@pytest.mark.parametrize(("column", "code"), [("height", -200), ("height", -1), ("change", -99), ("wait", 9999)])
 def test_a_code_for_missing_values_is_named(clean, column, code):
     clean.loc[:20, column] = code
     (notice,) = notices(clean)

@@ -54,9 +54,7 @@ def test_fit_predict_and_summary(library, vectors):
     assert groups(summary.cluster) == groups(summary.predictions) == [0, 0, 2, 2]
     assert model.predict(Vectors.dense(0, 0)) == summary.predictions.first().prediction
 
-    renamed = (
-        model.setFeaturesCol("other").setPredictionCol("group").transform(vectors.toDF("other", "weight"))
-    )
+    renamed = model.setFeaturesCol("other").setPredictionCol("group").transform(vectors.toDF("other", "weight"))
     assert (renamed.dtypes[-1], groups(renamed, "group")) == (("group", "int"), [0, 0, 2, 2])
 
 
@@ -70,9 +68,7 @@ def test_parameter_maps_and_copies(library, vectors):
 
 def test_a_pipeline_is_saved_and_loaded(library, spark, tmp_path):
     frame, path = spark.createDataFrame(ROWS, ["x", "y", "weight"]), str(tmp_path / "pipeline")
-    pipeline = Pipeline(
-        stages=[VectorAssembler(inputCols=["x", "y"], outputCol="features"), library.KMeans(seed=1)]
-    )
+    pipeline = Pipeline(stages=[VectorAssembler(inputCols=["x", "y"], outputCol="features"), library.KMeans(seed=1)])
     pipeline.save(path)
     Pipeline.load(path).fit(frame).write().overwrite().save(path)
     loaded = PipelineModel.load(path)
@@ -109,9 +105,7 @@ def test_a_stream_is_transformed(library, spark, vectors, tmp_path):
 def test_no_public_name_of_mllib_is_missing(name, vectors):
     model = kmeans_spark.KMeans().fit(vectors)
     ours = {"KMeans": kmeans_spark.KMeans(), "KMeansModel": model, "KMeansSummary": model.summary}[name]
-    theirs = {
-        member for member, _ in inspect.getmembers(getattr(clustering, name)) if not member.startswith("_")
-    }
+    theirs = {member for member, _ in inspect.getmembers(getattr(clustering, name)) if not member.startswith("_")}
     assert theirs - set(dir(ours)) == set()
 
 
@@ -121,11 +115,7 @@ def test_models_convert_both_ways(vectors, tmp_path, distance):
     ours.toMLlib().save(f"{tmp_path}/model")
     theirs = clustering.KMeansModel.load(f"{tmp_path}/model")
     back = kmeans_spark.KMeansModel.fromMLlib(theirs)
-    assert (
-        ours.transform(vectors).collect()
-        == theirs.transform(vectors).collect()
-        == back.transform(vectors).collect()
-    )
+    assert ours.transform(vectors).collect() == theirs.transform(vectors).collect() == back.transform(vectors).collect()
     assert_allclose(kmeans_spark.KMeans().fit_with(vectors, start=back).centroids, ours.centroids)
 
 

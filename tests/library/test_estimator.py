@@ -57,12 +57,8 @@ def test_under_cosine_a_zero_row_is_counted_and_gets_nulls(spark):
 
 
 def test_overlap_adds_shares_and_other_clusters(spark):
-    model = KMeans(initialCentroids=[[0], [3], [90]], overlap=1.0).fit(
-        reference.frame_of(spark, [[0.0], [3], [90]])
-    )
-    rows = model.transform(
-        spark.createDataFrame([([1.0],), ([0.0],), (None,)], "features array<double>")
-    ).collect()
+    model = KMeans(initialCentroids=[[0], [3], [90]], overlap=1.0).fit(reference.frame_of(spark, [[0.0], [3], [90]]))
+    rows = model.transform(spark.createDataFrame([([1.0],), ([0.0],), (None,)], "features array<double>")).collect()
     assert [row.prediction_also for row in rows] == [[1], [], None]
     assert_allclose(rows[0].prediction_memberships, np.array([1, 1 / 4, 1 / 89**2]) / (1.25 + 1 / 89**2))
     assert (rows[1].prediction_memberships, rows[2].prediction_memberships) == ([1, 0, 0], None)

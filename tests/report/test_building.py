@@ -27,10 +27,7 @@ SHOPPERS = [
     ("unplaced", None, None, "Rome", 100, True, "secret-f", 1.0),
     ("weightless", 2.0, 99.0, "Rome", 100, True, "secret-g", 0.0),
 ]
-SCHEMA = (
-    "name string, `a.b` double, gappy double, `city``` string, "
-    "size int, member boolean, email string, w double"
-)
+SCHEMA = "name string, `a.b` double, gappy double, `city``` string, size int, member boolean, email string, w double"
 
 
 def figures_in(page):
@@ -98,9 +95,7 @@ def test_rows_that_are_already_fetched_need_no_spark_job(spark):
 
 
 def test_columns_whose_values_nearly_all_differ_are_not_counted_in_large_data(spark):
-    frame = spark.range(300).selectExpr(
-        "0 AS c", "string(id) AS key", "string(id % 3 > 0) AS kind", "array(id) AS v"
-    )
+    frame = spark.range(300).selectExpr("0 AS c", "string(id) AS key", "string(id % 3 > 0) AS kind", "array(id) AS v")
     found = profiles.profile_columns(
         frame, ["key", "kind", "v"], cluster_column="c", weight_column=None, as_text=[], k=1, rows=10**6
     )

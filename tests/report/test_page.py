@@ -44,9 +44,7 @@ def visit(browser, tmp_path):
     faults = []
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", faults.append)
-    page.on(
-        "request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url)
-    )
+    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
 
     def open_report(findings):
         path = tmp_path / "report.html"
@@ -73,10 +71,7 @@ def overlapping_names(page):
     return [
         (a, b)
         for a, b in combinations(boxes, 2)
-        if a["left"] < b["right"]
-        and b["left"] < a["right"]
-        and a["top"] < b["bottom"]
-        and b["top"] < a["bottom"]
+        if a["left"] < b["right"] and b["left"] < a["right"] and a["top"] < b["bottom"] and b["top"] < a["bottom"]
     ]
 
 
@@ -118,9 +113,7 @@ def test_markup_in_the_data_stays_text(visit):
         "left_out": dict(zip(MARKUP, MARKUP, strict=True)),
         "other_columns": {text: TextProfile({0: Commonest(text, 3, 1.0)}, None) for text in MARKUP},
     }
-    page = visit(
-        findings_of(points, 2, row_names=MARKUP, features=features_of(points, MARKUP), details=details)
-    )
+    page = visit(findings_of(points, 2, row_names=MARKUP, features=features_of(points, MARKUP), details=details))
     assert page.title() == f"2 clusters in {MARKUP[0]}"
     for selector in (
         "#map .annotation-text",

@@ -43,9 +43,7 @@ def test_a_weight_of_three_equals_three_copies():
 def test_the_picture_does_not_depend_on_units(scale, offset):
     points, ones = blobs(30, 4, 3), np.ones(30)
     moved = points * scale + offset
-    assert_allclose(
-        principal_axes(moved, ones)(moved) / scale, principal_axes(points, ones)(points), atol=1e-5
-    )
+    assert_allclose(principal_axes(moved, ones)(moved) / scale, principal_axes(points, ones)(points), atol=1e-5)
 
 
 def test_an_axis_is_titled_with_its_variance_and_the_features_that_drive_it():

@@ -19,9 +19,7 @@ def test_bytes_come_back_as_written_and_leave_no_hidden_twin(files, tmp_path):
     assert [path.name for path in (tmp_path / "new folder").iterdir()] == ["a é.bin"]
 
 
-@pytest.mark.parametrize(
-    ("name", "compress"), [("a", bytes), ("a.gz", gzip.compress), ("a.bz2", bz2.compress)]
-)
+@pytest.mark.parametrize(("name", "compress"), [("a", bytes), ("a.gz", gzip.compress), ("a.bz2", bz2.compress)])
 def test_a_head_is_decompressed_and_cut_to_the_limit(files, tmp_path, name, compress):
     (tmp_path / name).write_bytes(compress(b"0123456789"))
     assert files.head(f"{tmp_path}/{name}", 4) == b"0123"

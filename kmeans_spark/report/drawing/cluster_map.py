@@ -185,7 +185,5 @@ def _names(shown: Shown, spots: Floats, pixels: Floats, centroid_pixels: Floats)
         {"text": literal(text), "x": spot[0], "y": spot[1], "ax": offset[0], "ay": -offset[1]}
         | {"font": {"size": font_size(len(texts))}}
         | leader
-        for text, spot, offset in zip(
-            texts, spots.tolist(), (centres - pixels).round(1).tolist(), strict=True
-        )
+        for text, spot, offset in zip(texts, spots.tolist(), (centres - pixels).round(1).tolist(), strict=True)
     ]

@@ -56,14 +56,10 @@ def cost_figure(trail: tuple[Snapshot, ...]) -> Spec:
 
 
 def shift_figure(history: tuple[Iteration, ...]) -> Spec:
-    kept = np.unique(
-        np.linspace(1, len(history), min(len(history), _MOST_POINTS)).round().astype(int)
-    ).tolist()
+    kept = np.unique(np.linspace(1, len(history), min(len(history), _MOST_POINTS)).round().astype(int)).tolist()
     thresholds = [history[at - 1].threshold for at in kept]
     # Rounding noise would stretch the axis over many empty decades.
-    shifts = [
-        step.shift * (step.shift > _NOISE * step.threshold) for step in (history[at - 1] for at in kept)
-    ]
+    shifts = [step.shift * (step.shift > _NOISE * step.threshold) for step in (history[at - 1] for at in kept)]
     texts = [
         f"Iteration {at}: shift {number(shift)}, threshold {number(threshold)}"
         for at, shift, threshold in zip(kept, shifts, thresholds, strict=True)

@@ -70,9 +70,7 @@ class Reading:
         if stray.any() and not self.lenient:
             raise InputError(stray_cause(self.name, cells[int(stray.argmax())].as_py()))
         thousands = "," if self.decimal == "." else "."
-        bare = pc.replace_substring_regex(
-            pc.if_else(stray, None, cells), f"[{thousands}{_GROUPING}{UNITS}+]", ""
-        )
+        bare = pc.replace_substring_regex(pc.if_else(stray, None, cells), f"[{thousands}{_GROUPING}{UNITS}+]", "")
         bare = pc.replace_substring_regex(bare, r"^\((.*)\)$|^(.*)-$|^−(.*)$", r"-\1\2\3")
         return pc.replace_substring(bare, ",", ".").cast(pa.float64())
 

@@ -61,9 +61,7 @@ class _Parser:
                     reading.apply(cells[name].combine_chunks()) if reading else cells[name].combine_chunks()
                     for name, reading in readings.items()
                 ]
-                yield pa.record_batch(
-                    [*columns, numbers - np.searchsorted(self.totals, numbers)], inner_names
-                )
+                yield pa.record_batch([*columns, numbers - np.searchsorted(self.totals, numbers)], inner_names)
 
 
 @dataclass(frozen=True)
@@ -94,9 +92,7 @@ def read_delimited(spark: SparkSession, storage: Files, source: Source, options:
     delimiter = heads.dialect.delimiter
     verdicts = judge({name: survey.tallies[name] for name in names}, options, delimiter)
     columns = (
-        Column(
-            name, verdict.kind, heads.samples[name], heads.first.has_header and name in heads.first.unnamed
-        )
+        Column(name, verdict.kind, heads.samples[name], heads.first.has_header and name in heads.first.unnamed)
         for name, verdict in verdicts.items()
     )
     table = DelimitedTable(
@@ -119,16 +115,12 @@ def read_delimited(spark: SparkSession, storage: Files, source: Source, options:
             *table.notices,
             *(f"The last row of {row.file} holds totals, and was skipped." for row in totals),
         ),
-        verdicts=judge(
-            {name: less_labels(survey.tallies[name], totals) for name in names}, options, delimiter
-        ),
+        verdicts=judge({name: less_labels(survey.tallies[name], totals) for name in names}, options, delimiter),
         parser=replace(table.parser, totals=tuple(row.rows[-1] for row in totals)),
     )
 
 
-def _survey(
-    spark: SparkSession, heads: Heads, na: Sequence[str]
-) -> tuple[DataFrame, dict[Split, SplitSurvey]]:
+def _survey(spark: SparkSession, heads: Heads, na: Sequence[str]) -> tuple[DataFrame, dict[Split, SplitSurvey]]:
     """The lines of the input, cut into splits only where no row is cut with them, and each split's survey."""
     dialect, layouts, paths = heads.dialect, heads.layouts, heads.paths
     if heads.contents and max(map(len, heads.contents)) < _least_split_bytes(spark):

@@ -10,18 +10,14 @@ from kmeans_spark.storage.reading.records import Dialect, MalformedError
 
 _DELIMITERS = ",;\t|"
 _SNIFFED_BYTES = 64 << 10
-_DECIMAL_COMMA = re.compile(
-    r"(?m)(?:^|(?<=[;\t|]))( *-?[\d.]+),(\d+ *)(?=[;\t|])|(?<=[;\t|])( *-?[\d.]+),(\d+ *)$"
-)
+_DECIMAL_COMMA = re.compile(r"(?m)(?:^|(?<=[;\t|]))( *-?[\d.]+),(\d+ *)(?=[;\t|])|(?<=[;\t|])( *-?[\d.]+),(\d+ *)$")
 
 
 def find_dialect(head: bytes, options: ReadOptions) -> Dialect:
     encoding = options.encoding or "UTF-8"
     text = head.decode(encoding, "ignore")  # faults of encoding are reported with their line, later
     if 4 * text.count("\0") > len(text):
-        raise MalformedError(
-            1, f"the text is not {encoding}: name its encoding with --encoding, such as utf-16-le"
-        )
+        raise MalformedError(1, f"the text is not {encoding}: name its encoding with --encoding, such as utf-16-le")
     text = re.sub(r"\r\n?", "\n", text)
     end = text.find("\n", _SNIFFED_BYTES)
     text = text if end < 0 else text[:end]
@@ -51,7 +47,5 @@ def _sniff(text: str, delimiter: str | None) -> tuple[str, str]:
         except duckdb.Error:
             if delimiter:
                 return delimiter, '"'
-            raise MalformedError(
-                1, "the rows have no delimiter in common: name it with --delimiter"
-            ) from None
+            raise MalformedError(1, "the rows have no delimiter in common: name it with --delimiter") from None
     return found

@@ -48,9 +48,7 @@ def find_heading(head: bytes, complete: bool, dialect: Dialect, options: ReadOpt
     width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
     body = [row for row in rows if len(row.cells) == width]
     if width > MAX_COLUMNS:
-        raise InputError(
-            f"{width:,} columns are past the limit of {MAX_COLUMNS:,}: use an array column in Parquet"
-        )
+        raise InputError(f"{width:,} columns are past the limit of {MAX_COLUMNS:,}: use an array column in Parquet")
     header = None if options.header is False else _Body(body, options.na).header_among(rows)
     if header is None:
         start = _first_below_titles(rows, width)
@@ -60,8 +58,7 @@ def find_heading(head: bytes, complete: bool, dialect: Dialect, options: ReadOpt
     if header is None and options.header is None and width == 2 and _may_be_one_column(rows, start):
         raise MalformedError(
             rows[start].first_line,
-            "this may be one column with decimal commas, or two below a title: "
-            "pass --decimal ',' or --no-header",
+            "this may be one column with decimal commas, or two below a title: pass --decimal ',' or --no-header",
         )
     labels = (
         [""] * width
@@ -125,11 +122,7 @@ class _Body:
         usual_fill = min(row.filled for row in self._rows)
         header, most = None, 0
         for index, row in enumerate(rows):
-            tested = {
-                at: cell
-                for at, cell in enumerate(row.cells)
-                if at in self._tests and cell not in self._missing
-            }
+            tested = {at: cell for at, cell in enumerate(row.cells) if at in self._tests and cell not in self._missing}
             values = {at: cell for at, cell in tested.items() if self._tests[at](cell)}
             regular = len(row.cells) == self._width
             if 2 * len(values) < len(tested) or self._are_labels(values):
@@ -172,9 +165,7 @@ def _first_below_titles(rows: list[_Row], width: int) -> int:
 
 def _may_be_one_column(rows: list[_Row], start: int) -> bool:
     below_label = start > 0 and rows[start - 1].last_line + 1 == rows[start].first_line
-    return below_label and all(
-        re.fullmatch(r"-?[0-9.]+(,[0-9]+)?", ",".join(row.cells)) for row in rows[start:]
-    )
+    return below_label and all(re.fullmatch(r"-?[0-9.]+(,[0-9]+)?", ",".join(row.cells)) for row in rows[start:])
 
 
 def _labels(header: _Row, body: list[_Row]) -> list[str]:

@@ -68,9 +68,7 @@ def read_heads(storage: Files, files: Sequence[Entry], options: ReadOptions) -> 
         contents = [*contents, head] if contents is not None and complete and len(head) <= room else None
     if heads is None:
         raise InputError(f"{display(files[0].path)} is empty: there are no rows to read")
-    return replace(
-        heads, paths=tuple(paths), layouts=tuple(layouts), contents=(contents and tuple(contents)) or None
-    )
+    return replace(heads, paths=tuple(paths), layouts=tuple(layouts), contents=(contents and tuple(contents)) or None)
 
 
 def _head(storage: Files, file: Entry, limit: int) -> tuple[bytes, bool]:
@@ -117,9 +115,7 @@ def _lined_up(heading: Heading, first: Heading, path: str, first_path: str) -> L
     absent = [name for name in expected if name not in names]
     extra = [name for name in names if name not in expected]
     if absent or extra:
-        difference = (
-            f"lacks the column {absent[0]!r} of" if absent else f"has a column {extra[0]!r} that is not in"
-        )
+        difference = f"lacks the column {absent[0]!r} of" if absent else f"has a column {extra[0]!r} that is not in"
         raise InputError(
             f"{display(path)} {difference} {display(first_path)}: files that are read together need "
             "the same columns and delimiter, so narrow the input with a glob"

@@ -136,9 +136,7 @@ def parse_cells(records: Records, dialect: Dialect, layout: Layout, at_start: bo
     kept = ~_are_blank(records.text, dialect.delimiter, len(layout.names))
     if at_start:
         kept &= records.lines > layout.skipped_lines
-    rows, lines = (
-        (records.text, records.lines) if kept.all() else (records.text.filter(kept), records.lines[kept])
-    )
+    rows, lines = (records.text, records.lines) if kept.all() else (records.text.filter(kept), records.lines[kept])
     schema = pa.schema([(name, pa.string()) for name in layout.names])
     if not len(rows):
         return schema.empty_table(), lines
@@ -153,9 +151,7 @@ def parse_cells(records: Records, dialect: Dialect, layout: Layout, at_start: bo
         cells = pyarrow.csv.read_csv(
             pa.BufferReader(text),
             pyarrow.csv.ReadOptions(column_names=layout.names, use_threads=False, block_size=len(text) + 1),
-            pyarrow.csv.ParseOptions(
-                delimiter=dialect.delimiter, newlines_in_values=True, invalid_row_handler=stop
-            ),
+            pyarrow.csv.ParseOptions(delimiter=dialect.delimiter, newlines_in_values=True, invalid_row_handler=stop),
             pyarrow.csv.ConvertOptions(check_utf8=False, column_types=schema),
         )
     except pa.ArrowInvalid:

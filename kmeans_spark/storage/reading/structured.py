@@ -83,9 +83,7 @@ def read_json(spark: SparkSession, storage: Files, source: Source, options: Read
     reader = spark.read.format("json").options(mode="FAILFAST", multiLine=head.lstrip().startswith("["))
     if options.encoding:
         reader = reader.option("encoding", options.encoding)
-    with _plain_failure(
-        f"cannot read {display(source.roots[0].path)} as JSON Lines (see --format, --encoding)"
-    ):
+    with _plain_failure(f"cannot read {display(source.roots[0].path)} as JSON Lines (see --format, --encoding)"):
         frame = _load(reader, source)
         if not frame.columns:
             raise InputError(f"{display(source.roots[0].path)} has no rows of data")
@@ -95,9 +93,7 @@ def read_json(spark: SparkSession, storage: Files, source: Source, options: Read
         texts = [name for name, type_name in frame.dtypes if type_name == "string"]
         surveys, ids = _survey_json(frame, texts, source, options)
     survey = combine(surveys, [display(path) for path in source.paths])
-    shifts = ", ".join(
-        f"({key}L, {survey.rows_before[split] + 1 - first}L)" for split, (key, first) in ids.items()
-    )
+    shifts = ", ".join(f"({key}L, {survey.rows_before[split] + 1 - first}L)" for split, (key, first) in ids.items())
     numbered = frame.selectExpr(
         *map(quoted, names), f"{_SPLIT_KEY} AS __split", "monotonically_increasing_id() AS __id"
     ).join(spark.sql(f"VALUES {shifts} AS shifts(__split, __shift)").hint("broadcast"), "__split", "left")
@@ -130,9 +126,7 @@ def _survey_json(
         "monotonically_increasing_id() AS id",
     )
     found = splits.gather(selected, FileNumbers.of(source.paths), summarise)
-    return {split: pair[0] for split, pair in found.items()}, {
-        split: pair[1] for split, pair in found.items()
-    }
+    return {split: pair[0] for split, pair in found.items()}, {split: pair[1] for split, pair in found.items()}
 
 
 def _first_keys(head: str) -> dict[str, int]:
@@ -152,9 +146,7 @@ def _load(reader: Any, source: Source) -> DataFrame:
     return frame
 
 
-def _typed_table(
-    frame: DataFrame, files: tuple[str, ...], description: str, options: ReadOptions
-) -> StructuredTable:
+def _typed_table(frame: DataFrame, files: tuple[str, ...], description: str, options: ReadOptions) -> StructuredTable:
     types = dict(frame.dtypes)
     kinds = {name: _kind(type_name) for name, type_name in types.items()}
     # Values tell identifiers from measurements, and only text and whole numbers can be identifiers.

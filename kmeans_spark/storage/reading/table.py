@@ -96,10 +96,7 @@ def read_columns(frame: DataFrame, readings: Mapping[str, Reading]) -> DataFrame
     for name, reading in readings.items():
         schema.add(fields[name], spark_type(reading))
     values = pandas_udf(read, schema)(*map(quoted, readings))
-    kept = [
-        f"__values.{fields[name]} AS {quoted(name)}" if name in fields else quoted(name)
-        for name in frame.columns
-    ]
+    kept = [f"__values.{fields[name]} AS {quoted(name)}" if name in fields else quoted(name) for name in frame.columns]
     return frame.withColumn("__values", values).selectExpr(*kept)
 
 

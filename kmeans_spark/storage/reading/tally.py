@@ -113,8 +113,7 @@ def tally_cells(cells: pa.StringArray, lines: Ints | None, na: Sequence[str]) ->
         whole = not has_point and _are_whole(numbers)
     firsts = {form: int(found.argmax()) for form, found in forms.items() if found.any()}
     examples = {
-        form: Example(cells[row].as_py(), None if lines is None else int(lines[row]))
-        for form, row in firsts.items()
+        form: Example(cells[row].as_py(), None if lines is None else int(lines[row])) for form, row in firsts.items()
     }
     return Tally(filled, count, booleans, whole, examples)
 
@@ -203,9 +202,7 @@ def _fault(name: str, tally: Tally, mark: str | None) -> str | None:
             f"with {beside}: use one mark throughout, or leave the column out with --exclude"
         )
     # A bare 0 among prices is a price, but 0.5 among percentages may be 50%.
-    signed = [
-        form for form in examples if form.startswith("unit") and (form != "unit" or "unit%" in examples)
-    ]
+    signed = [form for form in examples if form.startswith("unit") and (form != "unit" or "unit%" in examples)]
     if len(signed) > 1:
         first, second = (examples[form] for form in sorted(signed)[:2])
         return (

@@ -68,9 +68,7 @@ def test_categories_are_trimmed_and_missing_ones_are_null(load, write):
 
 def test_what_spark_itself_writes_is_read_back(spark, load, tmp_path):
     rows = [('say "a", then b', 1), ("plain", 2)]
-    spark.createDataFrame(rows, "note string, x int").coalesce(1).write.csv(
-        str(tmp_path / "out"), header=True
-    )
+    spark.createDataFrame(rows, "note string, x int").coalesce(1).write.csv(str(tmp_path / "out"), header=True)
     assert load(tmp_path / "out")[1] == rows
 
 

@@ -17,9 +17,7 @@ CELLS = st.text(alphabet='a1 ,;"\n\r\\é', max_size=6)
     encoding=st.sampled_from(["utf-8", "utf-16", "windows-1252"]),
     chunk_bytes=st.integers(1, 60),
 )
-def test_whatever_the_csv_module_writes_comes_back_however_it_is_cut(
-    rows, delimiter, quoting, encoding, chunk_bytes
-):
+def test_whatever_the_csv_module_writes_comes_back_however_it_is_cut(rows, delimiter, quoting, encoding, chunk_bytes):
     written = io.StringIO()
     csv.writer(written, delimiter=delimiter, quoting=quoting).writerows(rows)
     content = written.getvalue().encode(encoding)

@@ -72,18 +72,14 @@ def test_a_stray_word_in_json_does_not_drop_its_column(load, write):
         load(write(json_lines({"x": x, "y": 1} for x in (1, "two", 3)), "t.jsonl"))
 
 
-@pytest.mark.parametrize(
-    ("name", "content"), [("t.jsonl", '{"x": 1}\n{"x": \n'), ("t.parquet", "x,y\n1,2\n")]
-)
+@pytest.mark.parametrize(("name", "content"), [("t.jsonl", '{"x": 1}\n{"x": \n'), ("t.parquet", "x,y\n1,2\n")])
 def test_a_damaged_file_gets_one_line(name, content, load, write):
     with pytest.raises(InputError, match=f"cannot read .*{name}") as refusal:
         load(write(content, name))
     assert "\n" not in str(refusal.value)
 
 
-@pytest.mark.parametrize(
-    "option", [{"format": "xlsx"}, {"delimiter": "::"}, {"decimal": ";"}, {"encoding": "runes"}]
-)
+@pytest.mark.parametrize("option", [{"format": "xlsx"}, {"delimiter": "::"}, {"decimal": ";"}, {"encoding": "runes"}])
 def test_a_bad_option_is_named(option):
     with pytest.raises(InputError, match=f"--{next(iter(option))}"):
         ReadOptions(**option)

@@ -10,9 +10,7 @@ from kmeans_spark.storage.reading.tally import judge, tally_cells
 def verdict(cells, beside=(), delimiter=";", **options):
     options = ReadOptions(**options)
     columns = {"x": cells, "other": beside}
-    tallies = {
-        name: tally_cells(pa.array(column, pa.string()), None, options.na) for name, column in columns.items()
-    }
+    tallies = {name: tally_cells(pa.array(column, pa.string()), None, options.na) for name, column in columns.items()}
     return judge(tallies, options, delimiter)["x"]
 
 
