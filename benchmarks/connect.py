@@ -18,11 +18,7 @@ def main():
     spark = SparkSession.builder.remote(f"local[{CORES}]").config(map=settings).getOrCreate()
     print_machine(spark)
     heading(
-        f"{ITERATIONS} iterations over Connect, a fifth of each workload's rows",
-        "",
-        "ours, s",
-        "MLlib, s",
-        "ratio",
+        f"{ITERATIONS} iterations over Connect, a fifth of each workload's rows", "", "ours, s", "MLlib, s", "ratio"
     )
     for workload in WORKLOADS.values():
         fifth = replace(workload, name=f"{workload.name}-fifth", rows=workload.rows // 5)

@@ -20,11 +20,7 @@ def start_spark(master=None, tuned=True, **settings):
     builder = SparkSession.builder.master(master or f"local[{CORES}]")
     settings = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false", **settings}
     if tuned:
-        settings = {
-            "spark.driver.memory": "10g",
-            "spark.python.unix.domain.socket.enabled": "true",
-            **settings,
-        }
+        settings = {"spark.driver.memory": "10g", "spark.python.unix.domain.socket.enabled": "true", **settings}
     spark = builder.config(map=settings).getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
     del os.environ["OPENBLAS_NUM_THREADS"]

@@ -74,14 +74,7 @@ def compare(sets, folder, rivals, seed):
                 found[program].append(finds_every_cluster(points, labels, centroids))
                 seconds[program].append((len(points), taken))
 
-    columns = (
-        "within 0.01%",
-        "mean excess, %",
-        "worst, %",
-        "every cluster found",
-        "slowest, s",
-        "past 50,000 rows, s",
-    )
+    columns = ("within 0.01%", "mean excess, %", "worst, %", "every cluster found", "slowest, s", "past 50,000 rows, s")
     heading("Default settings", "", *columns)
     for program in rivals:
         above, times = np.array(excess[program]), np.array(seconds[program])

@@ -21,20 +21,8 @@ def main():
     spark = start_spark(parser.parse_args().master, **settings)
     print_machine(spark)
     KMeans(k=2).fit(spark.read.parquet(paths[0]))
-    heading(
-        spark.sparkContext.master,
-        "",
-        "rows",
-        "s",
-        "times the first",
-        "iterations",
-        "driver, MB",
-        "a worker, MB",
-    )
-    fits = {
-        f"{ITERATIONS} iterations": lambda frame: ours_iterations(frame, tall.k),
-        "default": KMeans(k=tall.k).fit,
-    }
+    heading(spark.sparkContext.master, "", "rows", "s", "times the first", "iterations", "driver, MB", "a worker, MB")
+    fits = {f"{ITERATIONS} iterations": lambda frame: ours_iterations(frame, tall.k), "default": KMeans(k=tall.k).fit}
     for name, fit in fits.items():
         times = []
         for workload, path in zip(sizes, paths, strict=True):

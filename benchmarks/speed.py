@@ -82,8 +82,7 @@ def transform(spark, workloads):
         rival, vectors = model.toMLlib(), peers.as_vectors(frame)
         ours, _ = timed(lambda model=model, frame=frame: count_labels(model, frame), REPEATS)
         theirs, _ = timed(
-            lambda rival=rival, frame=vectors: count_labels(rival, frame),
-            REPEATS if workload.width < 100 else 1,
+            lambda rival=rival, frame=vectors: count_labels(rival, frame), REPEATS if workload.width < 100 else 1
         )
         row(workload.name, ours, theirs, theirs / ours)
 
@@ -95,20 +94,8 @@ def core_iterations(points, start):
 
 
 def core(workloads):
-    columns = (
-        "ours, s",
-        "scikit-learn, s",
-        "faiss, s",
-        "ratio to the faster",
-        "SuperKMeans, s",
-        "FLOP limit, s",
-    )
-    heading(
-        f"{ITERATIONS} iterations in memory, float32, {CORES} threads, from one start",
-        "",
-        *columns,
-        "iterations",
-    )
+    columns = ("ours, s", "scikit-learn, s", "faiss, s", "ratio to the faster", "SuperKMeans, s", "FLOP limit, s")
+    heading(f"{ITERATIONS} iterations in memory, float32, {CORES} threads, from one start", "", *columns, "iterations")
     flops = peers.peak_flops()
     for workload in workloads:
         points = workload.points().astype(np.float32)
@@ -118,25 +105,11 @@ def core(workloads):
         rivals = peers.sklearn_iterations, peers.faiss_iterations, peers.superkmeans_iterations
         sklearn, faiss, pruned = (timed(lambda run=run, x=points, c=start: run(x, c, ITERATIONS))[0] for run in rivals)
         limit = 2 * points.size * workload.k * ITERATIONS / flops
-        row(
-            workload.name,
-            ours,
-            sklearn,
-            faiss,
-            min(sklearn, faiss) / ours,
-            pruned,
-            limit,
-            len(clustering.history),
-        )
+        row(workload.name, ours, sklearn, faiss, min(sklearn, faiss) / ours, pruned, limit, len(clustering.history))
 
 
 def sports():
-    heading(
-        "The sports example as a whole process",
-        "ours, with its report, s",
-        "a minimal MLlib script, s",
-        "ratio",
-    )
+    heading("The sports example as a whole process", "ours, with its report, s", "a minimal MLlib script, s", "ratio")
     with tempfile.TemporaryDirectory() as folder:
         commands = (
             ["kmeans-spark", "demo", "--output", f"{folder}/demo", "--overwrite"],

@@ -65,10 +65,7 @@ def library_case(spark, name, with_peer):
     if with_peer and name in (*SHAPES, "fashion") and "file" not in name:
         points = workload.points() if points is None else points
         taken, centroids = timed(lambda: peers.sklearn_default(points, workload.k))
-        theirs = [
-            taken,
-            f"{100 * (cost_of(points, centroids) / cost_of(points, model.clusterCenters()) - 1):+.2f}%",
-        ]
+        theirs = [taken, f"{100 * (cost_of(points, centroids) / cost_of(points, model.clusterCenters()) - 1):+.2f}%"]
     phases = ", ".join(
         f"{phase} {taken:.1f}" for phase, taken in model.summary.seconds.items() if taken > 0.1 * seconds
     )
@@ -113,13 +110,7 @@ def main():
     cases = arguments.cases or in_library + commands
     print_machine()
     heading(
-        "Default fits",
-        "",
-        "ours, s",
-        "iterations",
-        "main phases, s",
-        "scikit-learn in memory, s",
-        "its cost over ours",
+        "Default fits", "", "ours, s", "iterations", "main phases, s", "scikit-learn in memory, s", "its cost over ours"
     )
     for name in [name for name in cases if name in commands]:
         command_case(name)

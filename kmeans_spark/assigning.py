@@ -10,8 +10,9 @@ from kmeans_spark.core.arrays import Ints, Rows
 from kmeans_spark.core.nearest import Centroids
 from kmeans_spark.core.overlap import memberships, other_clusters
 from kmeans_spark.features.encoding import Encoding
-from kmeans_spark.features.preparation import Placement
+from kmeans_spark.features.preparation import Placement, placed_parts
 
+_DISTANCES_AT_ONCE = 1 << 20
 OUTPUT_TYPES = {
     "prediction": "int",
     "distance": "double",
@@ -32,31 +33,35 @@ class Assigner:
     def __call__(self, arrays: Sequence[pa.Array]) -> list[pa.Array]:
         """One array for each output, null where a row cannot be placed."""
         count = len(arrays[0])
-        sources, found, parts = np.full(count, -1), 0, []
-        for places, rows in self.encoding.encode(arrays) if count else [(slice(0), np.zeros((0, self.encoding.width)))]:
-            points, placed = self.placement.place(rows)
-            kept = slice(None) if placed.all() else np.flatnonzero(placed)
-            filled = self.encoding.missing_cells(rows)[kept] if "imputed" in self.outputs else None
-            parts.append(self._assign(points if placed.all() else points[kept], filled))
-            sources[np.arange(count)[places][kept]] = found + np.arange(placed.sum())
-            found += int(placed.sum())
-        if len(parts) == 1 and found == count:
+        # With overlap, every row has k distances.
+        size = max(_DISTANCES_AT_ONCE // self.centroids.shape[0], 1) if self.overlap is not None else max(count, 1)
+        sources, parts = [], []
+        for start in range(0, count, size):
+            piece = [array[start : start + size] for array in arrays]
+            for places, rows, points in placed_parts(self.encoding, self.placement, piece):
+                sources.append(start + places)
+                parts.append(self._assign(rows, points))
+        if len(parts) == 1 and len(sources[0]) == count:
             return parts[0]
-        picks = pa.array(sources, mask=sources < 0)
-        return [pa.concat_arrays(pieces).take(picks) for pieces in zip(*parts, strict=True)]
+        nothing = np.zeros((0, self.encoding.width))
+        parts = parts or [self._assign(nothing, nothing)]
+        picks, placed = np.full(count, -1), np.concatenate([np.zeros(0, np.int64), *sources])
+        picks[placed] = np.arange(len(placed))
+        return [pa.concat_arrays(pieces).take(pa.array(picks, mask=picks < 0)) for pieces in zip(*parts, strict=True)]
 
-    def _assign(self, points: Rows, filled: Ints | None) -> list[pa.Array]:
+    def _assign(self, rows: Rows, points: Rows) -> list[pa.Array]:
         labels, geometry = self.centroids.nearest(points), self.placement.geometry
         results = {"prediction": pa.array(labels)}
         if "distance" in self.outputs:
             results["distance"] = pa.array(geometry.distances(self.centroids.squared_distances(points, labels)))
-        if filled is not None:
-            results["imputed"] = pa.array(filled.astype(np.int32))
+        if "imputed" in self.outputs:
+            results["imputed"] = pa.array(self.encoding.missing_cells(rows).astype(np.int32))
         if self.overlap is not None:
             squared = self.centroids.all_squared_distances(points)
             counts, others = other_clusters(geometry.distances(squared), labels, self.overlap)
-            results["memberships"] = _lists(np.full(len(labels), squared.shape[1]), memberships(squared).ravel())
             results["also"] = _lists(counts, others.astype(np.int32))
+            if "memberships" in self.outputs:
+                results["memberships"] = _lists(np.full(len(labels), squared.shape[1]), memberships(squared).ravel())
         return [results[output] for output in self.outputs]
 
 

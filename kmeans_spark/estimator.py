@@ -17,15 +17,7 @@ from kmeans_spark.summary import KMeansSummary
 from kmeans_spark.training import Earlier, Order, train
 
 # With an earlier model, these come from it.
-_PREPARATION = (
-    "featuresCol",
-    "inputCols",
-    "categoricalCols",
-    "logCols",
-    "scale",
-    "missing",
-    "distanceMeasure",
-)
+_PREPARATION = ("featuresCol", "inputCols", "categoricalCols", "logCols", "scale", "missing", "distanceMeasure")
 
 
 class KMeans(Estimator[KMeansModel], KMeansParams, MLReadable["KMeans"], MLWritable):
@@ -80,7 +72,7 @@ class KMeans(Estimator[KMeansModel], KMeansParams, MLReadable["KMeans"], MLWrita
         if self.isSet("kRange") or given is not None:
             model.update(k=len(found.sizes))
         if earlier:
-            model.update(**{name: earlier.value(name) for name in _PREPARATION})
+            model.update(**{name: earlier.value(name) if earlier.isSet(name) else None for name in _PREPARATION})
         model._summary = KMeansSummary(model.copy(), dataset, outcome)
         return model
 

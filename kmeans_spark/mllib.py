@@ -37,11 +37,7 @@ def to_mllib(contents: Contents, features_column: str, prediction_column: str) -
         vectors[cluster] = _py2java(context, DenseVector(centroid))
     inner = spark_package.mllib.clustering.KMeansModel(vectors, preparation.geometry.name, contents.training.cost, 0)
     model = KMeansModel(spark_package.ml.clustering.KMeansModel(KMeansModel._randomUID(), inner))
-    model._set(
-        featuresCol=features_column,
-        predictionCol=prediction_column,
-        distanceMeasure=preparation.geometry.name,
-    )
+    model._set(featuresCol=features_column, predictionCol=prediction_column, distanceMeasure=preparation.geometry.name)
     model._set(k=max(len(contents.centroids), 2))  # MLlib's parameter allows no less
     model._transfer_params_to_java()
     return model

@@ -1,9 +1,9 @@
 """The fitted model."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
-import numpy as np
 from pyspark.ml import Model
 from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import DataFrame
@@ -11,13 +11,14 @@ from pyspark.sql import DataFrame
 from kmeans_spark import persistence
 from kmeans_spark.assigning import OUTPUT_TYPES, Assigner
 from kmeans_spark.core.arrays import Floats
-from kmeans_spark.core.nearest import Centroids, nearest
+from kmeans_spark.core.nearest import Centroids
 from kmeans_spark.engine.columns import with_computed
 from kmeans_spark.errors import InputError
+from kmeans_spark.features.encoding import Encoding
 from kmeans_spark.features.planning import selection
-from kmeans_spark.features.preparation import Preparation, from_input_units
+from kmeans_spark.features.preparation import Preparation, from_vector
 from kmeans_spark.model_format import Contents, Training
-from kmeans_spark.params import KMeansParams, within
+from kmeans_spark.params import KMeansParams, feature_options, within
 from kmeans_spark.summary import KMeansSummary
 
 if TYPE_CHECKING:
@@ -67,20 +68,37 @@ class KMeansModel(Model, KMeansParams, MLReadable["KMeansModel"], MLWritable):
 
     def predict(self, value: Any) -> int:
         """The cluster of one vector or list of features, in the input's units."""
-        features = value.toArray() if hasattr(value, "toArray") else np.asarray(value, np.float64)
-        point = from_input_units([features], self.preparation.encoding, self.preparation.placement, "The vector")
-        return int(nearest(point, self.centroids)[0])
+        return int(self._ready.nearest(from_vector(value, self.preparation.encoding, self.preparation.placement))[0])
+
+    @cached_property
+    def _ready(self) -> Centroids:
+        return Centroids(self.centroids)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        outputs, encoding = output_columns(self, dataset), self.preparation.encoding
-        if not outputs:
+        if not (outputs := output_columns(self, dataset)):
             return dataset
-        if self.value("inputCols") is None and self.value("categoricalCols") is None and len(encoding.columns) == 1:
-            encoding = replace(encoding, columns=(replace(encoding.columns[0], name=self.getFeaturesCol()),))
+        encoding = self._renamed_encoding()
         overlap = within(self, "overlap", 0) if outputs.keys() & {"memberships", "also"} else None
-        assign = Assigner(encoding, self.preparation.placement, Centroids(self.centroids), tuple(outputs), overlap)
+        assign = Assigner(encoding, self.preparation.placement, self._ready, tuple(outputs), overlap)
         columns = {name: OUTPUT_TYPES[output] for output, name in outputs.items()}
-        return with_computed(dataset, selection(dataset, encoding.columns), assign, columns)
+        # Later stages of a pipeline read this, and take cluster numbers for categories.
+        nominal = {"ml_attr": {"type": "nominal", "num_vals": len(self.centroids)}}
+        metadata = {outputs["prediction"]: nominal} if "prediction" in outputs else {}
+        return with_computed(dataset, selection(dataset, encoding.columns), assign, columns, metadata)
+
+    def _renamed_encoding(self) -> Encoding:
+        """The parameters may name other columns than the fit's, which take their places in order."""
+        encoding, wanted = self.preparation.encoding, feature_options(self)
+        names = list(dict.fromkeys([*wanted.columns, *wanted.categorical]))
+        if len(names) != len(encoding.columns):
+            raise InputError(f"The model was fitted on {len(encoding.columns)} columns, and is now given {len(names)}.")
+        columns = (replace(column, name=name) for column, name in zip(encoding.columns, names, strict=True))
+        return replace(encoding, columns=tuple(columns))
+
+    def _settled_by_the_fit(self, value: Any) -> NoReturn:
+        raise InputError("A model's distance and preparation of features cannot change. Set them and fit again.")
+
+    setDistanceMeasure = setLogCols = setMissing = setScale = _settled_by_the_fit
 
     def report(self, df: DataFrame | None = None, nameCol: str | None = None) -> "Report":
         """The report of this fit. A notebook shows it; `.save(path)` writes it; `.figure("map")` is one part."""

@@ -47,15 +47,11 @@ class KMeansParams(Params):
         "initMode", "auto (the full search; k-means|| means the same), random or k-means++.", _TEXT
     )
     initialCentroids, getInitialCentroids, setInitialCentroids = _param(
-        "initialCentroids",
-        "Centroids to start from, in the input's units. They keep their numbers.",
-        _to_rows,
+        "initialCentroids", "Centroids to start from, in the input's units. They keep their numbers.", _to_rows
     )
     runs, getRuns, setRuns = _param("runs", "Independent starts; the least cost wins.", _WHOLE)
     tol, getTol, setTol = _param(
-        "tol",
-        "Stop once no centroid moves this far. Unset: a fraction of the RMS distance in clusters.",
-        _NUMBER,
+        "tol", "Stop once no centroid moves this far. Unset: a fraction of the RMS distance in clusters.", _NUMBER
     )
     maxIter, getMaxIter, setMaxIter = _param("maxIter", "The most iterations over all the rows.", _WHOLE)
     seed, getSeed, setSeed = _param("seed", "The same rows and seed give the same model.", _WHOLE)
@@ -72,6 +68,9 @@ class KMeansParams(Params):
     scale, getScale, setScale = _param("scale", "none, auto, standard or minmax.", _TEXT)
     missing, getMissing, setMissing = _param(
         "missing", "mean, drop or error. Unset: mean, but error inside arrays and vectors.", _TEXT
+    )
+    naValues, getNaValues, setNaValues = _param(
+        "naValues", "What the command line reads as missing for this model. DataFrames are taken as they are.", _TEXTS
     )
 
     predictionCol, getPredictionCol, setPredictionCol = _param("predictionCol", "Output: the cluster.", _TEXT)

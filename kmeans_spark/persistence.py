@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections.abc import Callable
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -24,6 +23,12 @@ class Writer(MLWriter):
     def __init__(self, instance: KMeansParams, contents: Contents | None) -> None:
         super().__init__()
         self._instance, self._contents = instance, contents
+
+    def format(self, source: str) -> Any:
+        """MLlib's formats, such as pmml, are MLlib's to write."""
+        model: Any = self._instance
+        writer = model.toMLlib().write().format(source)
+        return writer.overwrite() if self.shouldOverwrite else writer
 
     def save(self, path: str) -> None:
         instance, spark, path = self._instance, self.sparkSession, str(path)
@@ -75,7 +80,7 @@ def _write_as_frames(spark: SparkSession, path: str, folders: dict[str, list[str
 
 
 class Reader(MLReader[Saved]):
-    def __init__(self, make: Callable[..., Saved], has_contents: bool) -> None:
+    def __init__(self, make: Any, has_contents: bool) -> None:
         super().__init__()
         self._make, self._has_contents = make, has_contents
 
@@ -91,11 +96,13 @@ class Reader(MLReader[Saved]):
             raise InputError(f"The model at {path} is damaged: {cause}. Restore it, or fit again.") from None
 
     def _build(self, path: str, metadata: dict[str, Any]) -> Saved:
+        if self._has_contents and metadata["class"] == "org.apache.spark.ml.clustering.KMeansModel":
+            from pyspark.ml.clustering import KMeansModel
+
+            converted: Saved = self._make.fromMLlib(KMeansModel.load(path))
+            return converted
         if "formatVersion" not in metadata and metadata["class"].startswith(("org.apache", "pyspark")):
-            raise InputError(
-                f"{path} holds a {metadata['class']}. Load it with that class; KMeansModel.fromMLlib converts "
-                "MLlib's k-means model."
-            )
+            raise InputError(f"{path} holds a {metadata['class']}. Load it with that class.")
         if metadata["formatVersion"] > FORMAT_VERSION:
             raise InputError(
                 f"The model at {path} has format version {metadata['formatVersion']}, and kmeans-spark "
@@ -104,7 +111,7 @@ class Reader(MLReader[Saved]):
         if ("model" in metadata) != self._has_contents:
             raise InputError(f"{path} holds a {metadata['class']}. Load it with that class.")
         contents = [from_lines(metadata["model"], self._lines(f"{path}/data"))] if self._has_contents else []
-        instance = self._make(*contents)
+        instance: Saved = self._make(*contents)
         instance._resetUid(metadata["uid"])
         instance._setDefault(**metadata["defaultParamMap"])
         instance.update(**metadata["paramMap"])

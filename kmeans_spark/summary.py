@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 from kmeans_spark.core.matching import Match
 from kmeans_spark.core.result import Clustering, Iteration, Run, Scores
 from kmeans_spark.core.scores import score
-from kmeans_spark.features.planning import quoted
+from kmeans_spark.features.sql import quoted
 from kmeans_spark.training import Outcome
 
 

@@ -1,6 +1,5 @@
 """One fit on a DataFrame: plan the features, load the rows once, prepare them, and cluster."""
 
-import os
 import time
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,6 +23,7 @@ from kmeans_spark.features.options import FeatureOptions
 from kmeans_spark.features.planning import plan_encoding, selection
 from kmeans_spark.features.preparation import Placement, Preparation, from_input_units
 from kmeans_spark.features.scaling import Scaling
+from kmeans_spark.machine import memory_bytes
 
 DRIVER_BYTES_A_VALUE = 200  # for each of the k·d values of each run
 
@@ -117,13 +117,7 @@ def train(
         target = _in_units_of(order.match, earlier)
         numbering = None if target is None else partial(numbering_after, target)
         clustering = fit(
-            points,
-            census,
-            options,
-            start=start,
-            numbering=numbering,
-            checkpoints=checkpoints,
-            progress=progress,
+            points, census, options, start=start, numbering=numbering, checkpoints=checkpoints, progress=progress
         )
 
     statistics = statistics or survey.estimate(clustering.sample, counts)
@@ -150,9 +144,9 @@ def _in_units_of(match: Earlier | None, earlier: Earlier | None) -> Floats | Non
 
 def _refuse_if_too_large(options: Options, width: int) -> None:
     values = sum(options.ks) * options.runs * width
-    needed, memory = values * DRIVER_BYTES_A_VALUE, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    if needed > memory:
+    needed, memory = values * DRIVER_BYTES_A_VALUE, memory_bytes()
+    if memory and needed > memory:
         raise InputError(
-            f"k × features × runs is {values:,}, which needs about {needed / 1e9:,.0f} GB on the driver; it has "
-            f"{memory / 1e9:,.0f} GB. Lower k or --runs, or use fewer features."
+            f"k × features × runs is {values:,}, which needs about {needed / 1e9:,.1f} GB on the driver; it has "
+            f"{memory / 1e9:,.1f} GB. Lower k or --runs, or use fewer features."
         )

@@ -25,11 +25,17 @@ def parse(arguments: Sequence[str]) -> Options:
     if not arguments:
         parser.print_help()
         raise InputError("name a command: demo, fit or predict")
-    given = vars(parser.parse_args(arguments))
+    known, others = parser.parse_known_args(arguments)
+    given = vars(known)
+    if others:
+        stray_paths = "input" in given and not others[0].startswith("-")
+        hint = "; there is one INPUT, so put a glob, or a name with spaces, in quotes" if stray_paths else ""
+        parser.error(f"unrecognized arguments: {' '.join(others[:5])}{hint}")
     configured = _configured(parser, given)
     chosen = (_DEMO if given["command"] == "demo" else {}) | configured | given
     settings = dict([*configured.get("conf", ()), *given.get("conf", ())])
-    chosen.update(conf=tuple(settings.items()), na=tuple(chosen.get("na", ())))
+    chosen["conf"] = tuple(settings.items())
+    chosen |= {name: tuple(value) for name, value in chosen.items() if isinstance(value, list)}
     options = Options(**chosen)
     _check(options)
     return options
@@ -100,6 +106,7 @@ def _input(parser: argparse.ArgumentParser) -> None:
     add("--decimal", metavar="CHAR", help="the decimal mark: . or ,")
     add("--encoding", metavar="NAME", help="such as windows-1252 (default: UTF-8)")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row holds names")
+    add("--skip-rows", type=values.count_or_zero, metavar="N", help="lines of titles at the top of each file")
     add("--na", action="append", metavar="VALUE", help="another spelling of a missing value; repeatable")
 
 
@@ -133,7 +140,7 @@ def _features(parser: argparse.ArgumentParser) -> None:
         ("--categorical", "columns to one-hot encode"),
         ("--log", "columns to take log(1 + x) of"),
     ):
-        add(flag, type=values.names, metavar="A,B", help=purpose)
+        add(flag, type=values.names, action="extend", metavar="A,B", help=purpose)
     add("--weight-column", type=values.filled, metavar="NAME", help="how much each row counts")
     add(
         "--scale",
@@ -171,12 +178,6 @@ def _running(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("running").add_argument
     add("--config", type=values.path, metavar="FILE", help="options in TOML; the command line wins")
     add("--master", type=values.filled, metavar="URL", help="where Spark runs (default: all local cores)")
-    add(
-        "--conf",
-        type=values.setting,
-        action="append",
-        metavar="KEY=VALUE",
-        help="a Spark setting; repeatable",
-    )
+    add("--conf", type=values.setting, action="append", metavar="KEY=VALUE", help="a Spark setting; repeatable")
     add("--quiet", action="store_true", help="print no progress or notices")
     add("--verbose", action="store_true", help="print Spark's log and full errors too")

@@ -16,12 +16,12 @@ from kmeans_spark.estimator import KMeans
 from kmeans_spark.features.choice import ColumnChoice, choose_columns
 from kmeans_spark.features.notices import find_notices
 from kmeans_spark.features.planning import plan_encoding
+from kmeans_spark.features.sql import quoted
 from kmeans_spark.model import KMeansModel
 from kmeans_spark.params import feature_options
 from kmeans_spark.report.building import Report, build_report
 from kmeans_spark.storage.publishing import CENTROIDS, MODEL, PROFILES, REPORT, Stage
 from kmeans_spark.storage.reading import Table
-from kmeans_spark.storage.reading.table import quoted
 from kmeans_spark.storage.spreadsheet import csv_text
 
 
@@ -29,12 +29,12 @@ def run(spark: SparkSession, options: Options) -> str:
     with running(spark, options) as job:
         start, match = earlier.load_start(job), earlier.load_match(job)
         source = _sports(job) if options.command == "demo" else options.input
-        table = job.read(source)
+        table = job.read(source, start or match)
         added = AddedColumns.beside(table, options)
         choice = _choose(table, options, start or match)
         rows = table.frame(choice.typed, choice.categorical)
 
-        estimator = _estimator(options, choice)
+        estimator = _estimator(job.options, choice)
         if isinstance(start, earlier.Centroids):
             columns = plan_encoding(rows, feature_options(estimator), choice.weight_column).columns
             features = tuple(name for column in columns for name in column.feature_names())
@@ -101,6 +101,7 @@ def _estimator(options: Options, choice: ColumnChoice) -> KMeans:
         weightCol=choice.weight_column,
         scale=options.scale or "auto",
         missing=options.missing,
+        naValues=list(options.na) or None,
         predictionCol=options.cluster_column,
         overlap=options.overlap,
     )

@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from kmeans_spark import __version__
@@ -18,6 +18,7 @@ from kmeans_spark.cli.options import Options
 from kmeans_spark.cli.session import is_submitted
 from kmeans_spark.core.result import Progress, ProgressListener
 from kmeans_spark.errors import InputError
+from kmeans_spark.model import KMeansModel
 from kmeans_spark.report.progress import ProgressDisplay
 from kmeans_spark.storage.filesystem import Entry, Files, display
 from kmeans_spark.storage.publishing import SUMMARY, Stage, publishing, refuse_overlap
@@ -46,9 +47,13 @@ class Job:
         yield
         self.seconds[name] = time.perf_counter() - started
 
-    def read(self, source: str) -> Table:
-        given = self.options
-        how = ReadOptions(given.format, given.delimiter, given.decimal, given.encoding, given.header, given.na)
+    def read(self, source: str, earlier: object) -> Table:
+        """If `earlier` is a model, the markers of missing values that it was fitted with still hold."""
+        inherited = earlier.getNaValues() or [] if isinstance(earlier, KMeansModel) else []
+        given = self.options = replace(self.options, na=tuple(dict.fromkeys([*inherited, *self.options.na])))
+        how = ReadOptions(
+            given.format, given.delimiter, given.decimal, given.encoding, given.header, given.skip_rows or 0, given.na
+        )
         with self.phase("reading"):
             table = read_table(self.spark, source, how)
         if given.output is not None and table.files and _is_catalog_table(source):

@@ -7,14 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from kmeans_spark.report.wording import counted, percent
+
 _WIDTH = 100
 _MOST_COLUMNS = 30
 _MOST_RUNS = 20
-_SCALING = {
-    "none": "not scaled",
-    "standard": "scaled to equal spread",
-    "minmax": "scaled to the range 0 to 1",
-}
+_SCALING = {"none": "not scaled", "standard": "scaled to equal spread", "minmax": "scaled to the range 0 to 1"}
 
 
 @dataclass(frozen=True)
@@ -30,8 +28,8 @@ class Member:
 def fit_listing(summary: Mapping[str, Any], members: Sequence[Member]) -> str:
     ending = "converged after" if summary["converged"] else "not converged after"
     headline = (
-        f"{_counted(summary['rows'], 'row')} in {_counted(summary['k'], 'cluster')}: "
-        f"cost {summary['cost']:.6g}, {ending} {_counted(summary['iterations'], 'iteration')}"
+        f"{counted(summary['rows'], 'row')} in {counted(summary['k'], 'cluster')}: "
+        f"cost {summary['cost']:.6g}, {ending} {counted(summary['iterations'], 'iteration')}"
     )
     return _paragraphs(
         [headline],
@@ -43,9 +41,9 @@ def fit_listing(summary: Mapping[str, Any], members: Sequence[Member]) -> str:
 
 
 def predict_listing(summary: Mapping[str, Any], members: Sequence[Member]) -> str:
-    placed = _counted(sum(summary["sizes"]), "row")
+    placed = counted(sum(summary["sizes"]), "row")
     return _paragraphs(
-        [f"{placed} placed in {_counted(summary['k'], 'cluster')}: cost {summary['cost']:.6g}"],
+        [f"{placed} placed in {counted(summary['k'], 'cluster')}: cost {summary['cost']:.6g}"],
         *_clusters(summary, members),
         _columns(summary),
         _whereabouts(summary),
@@ -66,12 +64,12 @@ def _clusters(summary: Mapping[str, Any], members: Sequence[Member]) -> list[lis
     descriptions = summary.get("descriptions") or [""] * summary["k"]
     blocks = []
     for cluster, (size, description) in enumerate(zip(summary["sizes"], descriptions, strict=True)):
-        heading = f"Cluster {cluster}: {_counted(size, 'row')} ({_percent(size / placed)})"
+        heading = f"Cluster {cluster}: {counted(size, 'row')} ({percent(size / placed)})"
         own = [member for member in members if member.cluster == cluster]
         blocks.append([f"{heading}. {description}" if description else heading, *_members(own)])
     if summary["unplaced_rows"]:
         unplaced = [member for member in members if member.cluster is None]
-        blocks.append([f"Not placed: {_counted(summary['unplaced_rows'], 'row')}", *_members(unplaced)])
+        blocks.append([f"Not placed: {counted(summary['unplaced_rows'], 'row')}", *_members(unplaced)])
     return blocks if members else [[line for block in blocks for line in block]]
 
 
@@ -84,8 +82,8 @@ def _members(members: Sequence[Member]) -> Iterator[str]:
         shares = dict(enumerate(member.shares or ()))
         own = shares.pop(member.cluster or 0)
         others = sorted(member.also or (), key=lambda other: -shares[other]) or [max(shares, key=shares.__getitem__)]
-        seconds = ", ".join(f"cluster {other} ({_percent(shares[other])})" for other in others)
-        yield f"  {member.name:<{width}}  {_percent(own):>4}  {'also in' if member.also else '   next'} {seconds}"
+        seconds = ", ".join(f"cluster {other} ({percent(shares[other])})" for other in others)
+        yield f"  {member.name:<{width}}  {percent(own):>4}  {'also in' if member.also else '   next'} {seconds}"
 
 
 def _k_choice(summary: Mapping[str, Any]) -> Iterator[str]:
@@ -104,8 +102,8 @@ def _columns(summary: Mapping[str, Any]) -> Iterator[str]:
     used = sorted(summary["columns"]["used"].items(), key=lambda item: -item[1])
     how = _SCALING[summary["scale"]] + ("; cosine distance" if summary["distance"] == "cosine" else "")
     yield f"Read {summary['read_as']}."
-    yield f"Used {_counted(len(used), 'column')} ({how}), with their shares of the variance:"
-    yield from _wrapped("  ", _capped([f"{name} {_percent(share)}" for name, share in used], _MOST_COLUMNS))
+    yield f"Used {counted(len(used), 'column')} ({how}), with their shares of the variance:"
+    yield from _wrapped("  ", _capped([f"{name} {percent(share)}" for name, share in used], _MOST_COLUMNS))
     left_out = [f"{name} ({reason})" for name, reason in summary["columns"].get("left_out", {}).items()]
     yield from _wrapped("Left out: ", _capped(left_out, _MOST_COLUMNS))
 
@@ -152,11 +150,3 @@ def _wrapped(lead: str, items: Sequence[str]) -> Iterator[str]:
 
 def _capped(items: list[str], most: int) -> list[str]:
     return items if len(items) <= most else [*items[:most], f"and {len(items) - most:,} more"]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _percent(share: float) -> str:
-    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"

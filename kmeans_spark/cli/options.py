@@ -47,6 +47,7 @@ class Options:
     decimal: str | None = None
     encoding: str | None = None
     header: bool | None = None
+    skip_rows: int | None = None
     na: tuple[str, ...] = ()
 
     overlap: float | None = None

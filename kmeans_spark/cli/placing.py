@@ -9,12 +9,12 @@ from kmeans_spark.cli.job import Job
 from kmeans_spark.cli.listing import Member
 from kmeans_spark.cli.options import Options
 from kmeans_spark.errors import InputError
+from kmeans_spark.features.sql import quoted
 from kmeans_spark.model import KMeansModel
 from kmeans_spark.storage import assignments
 from kmeans_spark.storage.publishing import ASSIGNMENTS
 from kmeans_spark.storage.reading import ROW_COLUMN, Table
 from kmeans_spark.storage.reading.splits import literal_paths
-from kmeans_spark.storage.reading.table import quoted
 
 MOST_LISTED_ROWS = 200
 

@@ -12,14 +12,14 @@ from kmeans_spark.cli.placing import AddedColumns, Placing
 from kmeans_spark.cli.summaries import predict_summary, training_rows
 from kmeans_spark.errors import InputError
 from kmeans_spark.features.drift import Drift, Population
+from kmeans_spark.features.sql import quoted
 from kmeans_spark.model import KMeansModel
-from kmeans_spark.storage.reading.table import quoted
 
 
 def run(spark: SparkSession, options: Options) -> str:
     with running(spark, options) as job:
         model = earlier.load_model(job, str(options.model), "--model")
-        table = job.read(options.input)
+        table = job.read(options.input, model)
         added = AddedColumns.beside(table, options)
         # Weights place no row. Where they are present, they keep the cost comparable with the fit's.
         weight = model.getWeightCol() if model.getWeightCol() in table.names else None

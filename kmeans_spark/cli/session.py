@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 from kmeans_spark.cli import warming
 from kmeans_spark.cli.java import java_problem
 from kmeans_spark.cli.options import Options, is_secret
+from kmeans_spark.machine import memory_bytes
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -97,6 +98,7 @@ def _defaults(master: str, options: Options, jvm: Any) -> dict[str, str]:
     settings = {
         "spark.app.name": f"kmeans-spark {options.command}",
         "spark.ui.showConsoleProgress": "false",
+        "spark.driver.maxResultSize": "0",  # a fit checks for itself that its sums fit the driver
         # Without these two, DataFrames and RDDs each start Python workers of their own.
         "spark.sql.artifact.isolation.enabled": "false",
         "spark.executorEnv.SPARK_SIMPLIFIED_TRACEBACK": "1",
@@ -107,11 +109,7 @@ def _defaults(master: str, options: Options, jvm: Any) -> dict[str, str]:
     if options.input.startswith("table:") and _has_metastore(jvm):
         settings["spark.sql.catalogImplementation"] = "hive"
     if master.startswith("local"):
-        settings |= {
-            "spark.driver.host": _LOOPBACK,
-            "spark.driver.bindAddress": _LOOPBACK,
-            "spark.ui.enabled": "false",
-        }
+        settings |= {"spark.driver.host": _LOOPBACK, "spark.driver.bindAddress": _LOOPBACK, "spark.ui.enabled": "false"}
     return settings
 
 
@@ -170,9 +168,4 @@ def _is_small(options: Options) -> bool:
 
 def driver_heap_mib() -> int:
     """A quarter of the memory: the points live outside the JVM, in files that Python workers map."""
-    limits = []
-    with suppress(AttributeError, ValueError):
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    with suppress(OSError, ValueError):  # a container's own limit, or "max"
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(max(min(limits, default=0) // 4 // _MIB, 1024), 31 * 1024)
+    return min(max((memory_bytes() or 0) // 4 // _MIB, 1024), 31 * 1024)

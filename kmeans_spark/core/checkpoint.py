@@ -83,8 +83,7 @@ def _unpack(state: bytes) -> list[list[Descent]]:
             Descent(
                 centroids=arrays[run["centroids"]],
                 trail=Trail(
-                    run["share"],
-                    [Snapshot(shot[0], shot[1], arrays[shot[2]], shot[3]) for shot in run["trail"]],
+                    run["share"], [Snapshot(shot[0], shot[1], arrays[shot[2]], shot[3]) for shot in run["trail"]]
                 ),
                 history=[Iteration(*iteration) for iteration in run["history"]],
                 converged=run["converged"],

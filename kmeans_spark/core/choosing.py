@@ -16,6 +16,7 @@ from kmeans_spark.core.seeding import greedy_rows
 _REFERENCES = 3
 _REFERENCE_POINTS = 2000
 _REFERENCE_WORK = 10**8
+_LEAST_ROWS_A_CLUSTER = 3  # on average. As k nears the number of rows, Calinski–Harabasz grows without bound.
 _LEAST_LEAD = 0.02  # of silhouette
 
 
@@ -23,7 +24,8 @@ def choose(clusterings: Sequence[Clustering], geometry: Geometry, seed: int) -> 
     """The place of the chosen clustering among them, and why."""
     scores = score(clusterings, geometry)
     first, last = scores[0].k, scores[-1].k
-    exact = [at for at, found in enumerate(scores) if found.cost == 0 and found.k < clusterings[at].sizes.sum()]
+    rows = clusterings[0].sizes.sum()
+    exact = [at for at, found in enumerate(scores) if found.cost == 0 and 2 * found.k <= rows]
     if exact:
         reason = f"k = {scores[exact[0]].k} is the least k at which every row sits on its centroid."
         return exact[0], Choice(tuple(scores), reason, has_structure=True)
@@ -32,10 +34,11 @@ def choose(clusterings: Sequence[Clustering], geometry: Geometry, seed: int) -> 
         reason = f"k = {first} is the least of the range; there are too few distinct rows to compare values of k."
         return 0, Choice(tuple(scores), reason, has_structure=False)
 
+    rated = [at for at in rated if scores[at].k * _LEAST_ROWS_A_CLUSTER <= rows] or rated[:1]
     best = _best(scores, rated)
     chosen = scores[best]
     reason = (
-        f"Of k = {first} to {last}, k = {chosen.k} separates the clusters best: Calinski–Harabasz "
+        f"Of k = {first} to {scores[rated[-1]].k}, k = {chosen.k} separates the clusters best: Calinski–Harabasz "
         f"{chosen.calinski_harabasz:,.1f} and silhouette {chosen.silhouette:.2f} have the highest product."
     )
     found, by_chance = _against_chance(clusterings[best], np.random.default_rng(seed % 2**64))
@@ -49,7 +52,10 @@ def choose(clusterings: Sequence[Clustering], geometry: Geometry, seed: int) -> 
 
 def _best(scores: Sequence[Scores], rated: Sequence[int]) -> int:
     """Calinski–Harabasz alone drifts up with k in few dimensions, and the silhouette alone favours coarse cuts."""
-    return max(rated, key=lambda at: (scores[at].calinski_harabasz or 0) * (scores[at].silhouette or 0))
+    values = {at: scores[at].silhouette or 0 for at in rated}
+    # In small clusters chance gaps raise Calinski–Harabasz, while the silhouette shows that they cut a true one.
+    rivals = [at for at in rated if 1 - values[at] <= 2 * (1 - max(values.values()))]
+    return max(rivals, key=lambda at: (scores[at].calinski_harabasz or 0) * values[at])
 
 
 def _against_chance(clustering: Clustering, rng: np.random.Generator) -> tuple[float, float]:

@@ -101,6 +101,5 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A part of other kernels that is too small to be worth a call."""
     return cast(
-        Function,
-        numba.njit(error_model="numpy", forceinline=True, _nrt=False, no_cfunc_wrapper=True)(function),
+        Function, numba.njit(error_model="numpy", forceinline=True, _nrt=False, no_cfunc_wrapper=True)(function)
     )

@@ -138,16 +138,10 @@ def sum_by_group(
     # Adding 1.5 · 2^52 units rounds a value to whole units, and leaves their number in the low bits.
     rounders = _units(lowest, depth) * (1.5 * 2.0**52)
     listed, slots = _compact(groups if out_of is None else np.append(groups, out_of), values.shape[1])
-    picks, weights = (
-        _NO_PICKS if picks is None else picks,
-        _NO_WEIGHTS if weights is None else for_kernel(weights),
-    )
+    picks, weights = (_NO_PICKS if picks is None else picks, _NO_WEIGHTS if weights is None else for_kernel(weights))
     terms = []
     for first in range(0, max(count, 1), _MOST_TERMS):
-        limbs, end = (
-            np.zeros((len(listed), depth, values.shape[1]), np.int64),
-            min(first + _MOST_TERMS, count),
-        )
+        limbs, end = (np.zeros((len(listed), depth, values.shape[1]), np.int64), min(first + _MOST_TERMS, count))
         _accumulate(values, picks, weights, slots[:count], slots[count:], first, end, rounders, limbs)
         terms.append(ExactSums(listed, limbs, lowest, (end - first) * _LIMB)._trimmed())
     return total(terms)

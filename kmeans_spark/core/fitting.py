@@ -102,19 +102,10 @@ def _grown(points: Points, smaller: Clustering, options: Options, numbering: Num
 
 
 def _measure(
-    points: Points,
-    groups: Sequence[Sequence[Descent]],
-    options: Options,
-    numbering: Numbering,
-    sample: Sample,
+    points: Points, groups: Sequence[Sequence[Descent]], options: Options, numbering: Numbering, sample: Sample
 ) -> list[Clustering]:
     """Number each run's clusters, measure them in a final pass, and keep the best run of each group."""
     runs, geometry = [run for group in groups for run in group], options.geometry
-    # Clusters are numbered by their sizes under the centroids that are returned, not those before the last move.
-    if uncounted := [run for run in runs if not run.is_counted()]:
-        requests = [run.request() for run in uncounted]
-        for run, request, found in zip(uncounted, requests, tally(points, requests, geometry), strict=True):
-            run.absorb(request, found)
     orders = [numbering(run.centroids, per_cluster(run.totals, "sizes", len(run.centroids))) for run in runs]
     steps = [run.step.renumbered(order) for run, order in zip(runs, orders, strict=True) if run.step]
     finals = tally(points, [Request(step, "final") for step in steps], geometry)
@@ -171,6 +162,8 @@ def _with_notices(clustering: Clustering, options: Options, earlier: Sequence[st
             f"Stopped at the limit of {options.max_iterations} iterations without converging: the last shift was "
             f"{last.shift:.3g} and the threshold {last.threshold:.3g}. Raise --max-iter (maxIter) to go on."
         )
+    if empty := int((clustering.sizes == 0).sum()):
+        notices.append(f"The iterations ran out with no rows in {empty} of the clusters.")
     if clustering.choice and not clustering.choice.has_structure:
         notices.append("The data shows no cluster structure: these clusters only divide it into parts.")
     return replace(clustering, notices=tuple(notices))

@@ -59,7 +59,27 @@ class Descent:
 
 
 def descend(points: Points, runs: Sequence[Descent], options: Options, after_pass: Callable[[Descent], None]) -> None:
-    """Iterate until every run has converged or used up its iterations. The runs share passes."""
+    """Iterate until every run has converged or used up its iterations, and leave their totals up to date."""
+    while True:
+        _iterate_all(points, runs, options, after_pass)
+        if uncounted := [run for run in runs if not run.is_counted()]:
+            requests = [run.request() for run in uncounted]
+            for run, request, found in zip(uncounted, requests, tally(points, requests, options.geometry), strict=True):
+                run.absorb(request, found)
+        # Even a move under the threshold can take a cluster's last points.
+        emptied = [
+            run for run in runs if run.converged and not per_cluster(run.totals, "sizes", len(run.centroids)).all()
+        ]
+        if not emptied:
+            return
+        for run in emptied:
+            run.converged = False
+
+
+def _iterate_all(
+    points: Points, runs: Sequence[Descent], options: Options, after_pass: Callable[[Descent], None]
+) -> None:
+    """The runs share passes."""
     while active := [run for run in runs if not run.converged and len(run.history) < options.max_iterations]:
         started = time.perf_counter()
         requests = [run.request() for run in active]

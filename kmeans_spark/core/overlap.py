@@ -14,7 +14,7 @@ def memberships(squared: Floats) -> Floats:
 
 
 def other_clusters(distances: Floats, labels: Labels, reach: float) -> tuple[Ints, Ints]:
-    """For each row, how many other clusters lie within (1 + reach) times its least distance; and those, nearest first."""
+    """For each row, how many other clusters lie within (1 + reach) times its least distance; those, nearest first."""
     rows = np.arange(len(labels))
     within: Mask = distances <= (1 + reach) * distances[rows, labels][:, None]
     within[rows, labels] = False

@@ -175,10 +175,7 @@ class _Fetch:
         picks, ranges = picks[first[hits]], places[hits] * self.ranges // len(self.wanted)
         for key in np.unique(ranges).tolist():
             at = picks[ranges == key]
-            yield (
-                key,
-                _Finds((_Found(keys[at], value_hashes(block)[at], block.weights_of(at), block.rows[at]),)),
-            )
+            yield (key, _Finds((_Found(keys[at], value_hashes(block)[at], block.weights_of(at), block.rows[at]),)))
 
 
 def _fetch(points: Points, keys: Hashes, *, by_value: bool, values: float) -> _Found:

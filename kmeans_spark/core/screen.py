@@ -114,11 +114,7 @@ def relabel(
     shrink, grow, by_norm = np.float32(1 - 3 * error), np.float32(1 + 3 * error), np.float32(8 * error)
 
     room = k + LANES
-    used_up, gaps, renewed = (
-        np.zeros(room, np.float32),
-        np.zeros(room, np.float32),
-        np.empty(room, np.float32),
-    )
+    used_up, gaps, renewed = (np.zeros(room, np.float32), np.zeros(room, np.float32), np.empty(room, np.float32))
     candidates = np.zeros(room, np.int64)
     for cluster in range(k):
         used_up[cluster] = min(drifts[cluster] * frame.scale * (1 + 8 * _EPSILON), _ALL_SLACK)

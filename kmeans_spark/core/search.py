@@ -175,14 +175,7 @@ class Search:
             rivals, prices = self._rng.integers(k, size=(2, size)), self._merges()[1]
             swaps = np.column_stack([np.where(prices[rivals[0]] < prices[rivals[1]], *rivals), rows])
             better, tried, work = try_swaps(
-                self._problem,
-                self._state,
-                self._trial,
-                self._moves,
-                self._cost,
-                swaps,
-                self._tolerance,
-                self._budget,
+                self._problem, self._state, self._trial, self._moves, self._cost, swaps, self._tolerance, self._budget
             )
             self._budget -= work + 10 * len(cumulative) + 100_000
             failures = 0 if better and self._accept_if_better() else failures + tried

@@ -56,10 +56,7 @@ def _greedy(tiles: Singles, shares: Singles, first: int, draws: Floats) -> Ints:
                 for column in range(width):
                     feature = simd.load(tiles, tile * width + column)
                     gap, other_gap = feature - points[trial, column], feature - points[other, column]
-                    left, right = (
-                        simd.multiply_add(gap, gap, left),
-                        simd.multiply_add(other_gap, other_gap, right),
-                    )
+                    left, right = (simd.multiply_add(gap, gap, left), simd.multiply_add(other_gap, other_gap, right))
                 left, right = simd.least(left, current), simd.least(right, current)
                 simd.store(offers, trial * count + tile, left)
                 simd.store(offers, other * count + tile, right)

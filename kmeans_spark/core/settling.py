@@ -200,14 +200,7 @@ def _move_single_rows(problem: Problem, state: State, touched: Mask, scratch: Fl
 
 @kernel
 def try_swaps(
-    problem: Problem,
-    state: State,
-    trial: State,
-    moves: Moves,
-    cost: float,
-    swaps: Ints,
-    tolerance: float,
-    budget: int,
+    problem: Problem, state: State, trial: State, moves: Moves, cost: float, swaps: Ints, tolerance: float, budget: int
 ) -> tuple[bool, int, int]:
     """Move centroid swaps[i, 0] to row swaps[i, 1] until `trial` settles below `cost`.
 

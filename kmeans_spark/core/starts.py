@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -119,11 +120,10 @@ def _search(view: "_View", census: Census, ks: list[int], options: Options, shar
         return results
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        lines = [[pool.submit(follow, run, line) for line in range(_LINES)] for run in range(options.runs)]
-    return [
-        [min((line.result()[at] for line in run), key=lambda found: found.cost) for run in lines]
-        for at in range(len(ks))
-    ]
+        # On an interrupt, `map` cancels the lines that have not begun.
+        lines = list(pool.map(follow, *zip(*product(range(options.runs), range(_LINES)), strict=True)))
+    runs = [lines[first : first + _LINES] for first in range(0, len(lines), _LINES)]
+    return [[min((line[at] for line in run), key=lambda found: found.cost) for run in runs] for at in range(len(ks))]
 
 
 @dataclass(frozen=True)
@@ -166,8 +166,16 @@ class _View:
 
 
 def _sketched(rows: Rows, rng: np.random.Generator) -> Floats:
+    """The columns that vary most keep a place of their own, as all do if there is room. The rest share by chance."""
     from scipy import sparse
 
-    width = rows.shape[1]
-    signs, columns = rng.choice([-1.0, 1.0], width), rng.integers(_SKETCH_WIDTH, size=width)
-    return to_dense(rows @ sparse.csr_array((signs, columns, np.arange(width + 1)), shape=(width, _SKETCH_WIDTH)))
+    count, width = rows.shape
+    used = np.count_nonzero(np.bincount(rows.indices, minlength=width))
+    affordable = max(min(_SAMPLE_VALUES // count, 16 * _SKETCH_WIDTH), _SKETCH_WIDTH, -(-rows.nnz // count))
+    room = max(min(used, affordable), 1)
+    sums, squares = (np.bincount(rows.indices, rows.data**power, width) for power in (1, 2))
+    own = np.argsort(np.where(squares > 0, sums**2 / count - squares, np.inf), kind="stable")
+    own = own[: room if used <= room else room // 2]
+    signs, columns = rng.choice([-1.0, 1.0], width), rng.integers(min(len(own), room - 1), room, size=width)
+    columns[own] = np.arange(len(own))
+    return to_dense(rows @ sparse.csr_array((signs, columns, np.arange(width + 1)), shape=(width, room)))

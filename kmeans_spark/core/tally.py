@@ -62,10 +62,7 @@ class _TallyTask:
         else:
             labels = labels_of(block, request.step, again=request.kind == "whole")
 
-        sizes, squared = (
-            np.bincount(labels, minlength=k),
-            centroids.squared_distances(block.rows, labels, picks),
-        )
+        sizes, squared = (np.bincount(labels, minlength=k), centroids.squared_distances(block.rows, labels, picks))
         costs = _weighted_sums(squared, weights, labels)
         if sources is not None:
             sizes -= np.bincount(sources, minlength=k)
@@ -81,10 +78,7 @@ class _TallyTask:
             yield "distances", _weighted_sums(self.geometry.distances(squared), weights, labels)
         elif is_dense(block.rows):
             within = block.remembered("extent", lambda: exact.extent(block.rows))
-            yield (
-                "sums",
-                sum_by_group(block.rows, labels, weights, picks=picks, out_of=sources, within=within),
-            )
+            yield ("sums", sum_by_group(block.rows, labels, weights, picks=picks, out_of=sources, within=within))
         elif (rows := block.rows if picks is None else block.rows[picks]).nnz:
             yield "cells", _sparse_sums(rows, weights, labels, sources)
 

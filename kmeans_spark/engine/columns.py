@@ -9,7 +9,9 @@ from pyspark.sql import DataFrame, functions, types
 Compute: TypeAlias = Callable[[Sequence[pa.Array]], list[pa.Array]]
 
 
-def with_computed(frame: DataFrame, inputs: Sequence[str], compute: Compute, outputs: dict[str, str]) -> DataFrame:
+def with_computed(
+    frame: DataFrame, inputs: Sequence[str], compute: Compute, outputs: dict[str, str], metadata: dict[str, Any]
+) -> DataFrame:
     """`inputs` are SQL expressions; `outputs` gives each new column's name and SQL type."""
     schema, kinds = frame.selectExpr(*inputs).schema, list(outputs.values())
     arguments = [functions.expr(sql) for sql in inputs]
@@ -23,7 +25,8 @@ def with_computed(frame: DataFrame, inputs: Sequence[str], compute: Compute, out
     # keeps every row puts the scan's rows in between.
     value = inputs[0].rpartition(" AS ")[0]
     frame = frame.where(f"{value} IS NULL OR {value} IS NOT NULL")
-    return frame.select("*", *(field.alias(name) for field, name in zip(fields, outputs, strict=True)))
+    named = zip(fields, outputs, strict=True)
+    return frame.select("*", *(field.alias(name, metadata=metadata.get(name, {})) for field, name in named))
 
 
 def _vectorised(compute: Compute, result_type: str) -> Any:
@@ -46,11 +49,6 @@ def _from_pandas(column: Any) -> pa.Array:
     if column.ndim == 1:
         array = pa.Array.from_pandas(column)
         return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    kinds = {
-        "type": pa.int8(),
-        "size": pa.int32(),
-        "indices": pa.list_(pa.int32()),
-        "values": pa.list_(pa.float64()),
-    }
+    kinds = {"type": pa.int8(), "size": pa.int32(), "indices": pa.list_(pa.int32()), "values": pa.list_(pa.float64())}
     fields = [pa.Array.from_pandas(column[name], type=kind) for name, kind in kinds.items()]
     return pa.StructArray.from_arrays(fields, list(kinds))

@@ -65,7 +65,8 @@ def plain_parquet_scan(frame: "DataFrame") -> ParquetScan | None:
         if column.nodeName() != "AttributeReference":
             return None
         columns.append(column.name())
-    places = [urlsplit(file) for file in frame.inputFiles()]
+    # Unlike the DataFrame's own list, this one repeats a file that is read twice.
+    places = [urlsplit(file) for file in relation.location().inputFiles()]
     paths = sorted(unquote(place.path) for place in places)
     readable = all(place.scheme == "file" for place in places) and all(map(os.path.isfile, paths))
     if not (paths and readable) or set(columns) & set(relation.partitionSchema().fieldNames()):
@@ -85,7 +86,7 @@ def load_splits(
         return [load(store, read, partition, batches)]
     except (pa.ArrowException, KeyError, AttributeError, OSError):
         # Evolved schemas, encrypted files and the like are Spark's to read, or to refuse.
-        return [Handle([], UNREADABLE)]
+        return [Handle(0, UNREADABLE)]
 
 
 def _batches(split: Split, columns: tuple[str, ...]) -> Iterator[pa.RecordBatch]:

@@ -22,8 +22,8 @@ class Store:
     number: int  # of this load, in the driver's order
     live: frozenset[int]  # earlier loads that are still in use
 
-    def write(self, partition: int, pieces: Iterable[Block]) -> list[int]:
-        """Store a partition, and return the rows in each of its blocks."""
+    def write(self, partition: int, pieces: Iterable[Block]) -> int:
+        """Store a partition, and count its rows."""
         self._sweep(keep=self.live)
         folder = self._folder(partition)
         for level in (folder.parent, folder):
@@ -34,19 +34,25 @@ class Store:
             names.append(uuid4().hex)
             sizes.append(len(block))
             mapped.dump((block.rows, block.weights), folder / names[-1])
-        mapped.dump(names, folder / f"partition-{partition}")
-        return sizes
+        mapped.dump(list(zip(names, sizes, strict=True)), folder / f"partition-{partition}")
+        return sum(sizes)
 
-    def blocks(self, partition: int, share: slice = slice(None)) -> Iterable[Block]:
-        """Raises FileNotFoundError where the partition is not on this executor, or not whole."""
+    def blocks(self, partition: int, share: slice) -> Iterable[Block]:
+        """A run of the partition's rows. FileNotFoundError: they are not all on this executor."""
         global _last_fit
         folder = self._folder(partition)
         if folder.name != _last_fit:
             mapped.forget_all()
             _last_fit = folder.name
-        for name in mapped.load(folder / f"partition-{partition}")[share]:
-            rows, weights = mapped.load(folder / name)
-            yield Block(rows, weights, mapped.FileShelf(folder / name))
+        index, before = mapped.load(folder / f"partition-{partition}"), 0
+        first, end, _ = share.indices(sum(size for _, size in index))
+        for name, size in index:
+            part, before = slice(max(first - before, 0), min(end - before, size)), before + size
+            if part.start < part.stop:
+                rows, weights = mapped.load(folder / name)
+                if part != slice(0, size):
+                    rows, weights = rows[part], None if weights is None else weights[part]
+                yield Block(rows, weights, mapped.FileShelf(folder / f"{name}-{part.start}"))
 
     def remove(self) -> None:
         mapped.forget_all()

@@ -5,6 +5,7 @@ import operator
 import threading
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -19,6 +20,9 @@ from kmeans_spark.engine.tasks import MISSED, Handle, Reader, Share
 from kmeans_spark.errors import InputError
 
 FEW_TASKS = 16  # up to here the driver merges their results itself, which saves a shuffle
+_FEW_BYTES = 64 << 20  # and up to this, of the broadcast times the tasks: a task's sums are a few broadcasts in size
+_LEAST_ROWS_A_TASK = 2000
+_ROWS_WORTH_A_SHUFFLE = 50_000
 
 _DRIVER = uuid4().hex[:12]
 _numbers, _live, _lock = itertools.count(), set[int](), threading.Lock()
@@ -32,6 +36,7 @@ class StoredPoints:
         self._handles: RDD[Handle] | None = None
         self._tasks = cluster.task_count(self._context)
         self._scan = parquet_scan.plain_parquet_scan(frame)
+        self._spread = False
 
     def reduce(self, task: Task) -> dict[Any, Any]:
         # A partition that was read again can hold other rows, though all together are the same.
@@ -44,7 +49,7 @@ class StoredPoints:
         raise InputError(INPUT_CHANGED)
 
     def _reduce_everywhere(self, task: Task) -> dict[Any, Any]:
-        totals = self._pass(self._carrier, task, self._shares)
+        totals = self._pass(self._carrier, task, self._shares) if self._shares else {}
         if self._local and MISSED in totals:
             return {MISSED: True}  # fails the digest, and so all is loaded afresh
         # First the task may just have run away from its blocks. Then, read the rows where the task runs.
@@ -60,11 +65,12 @@ class StoredPoints:
         work = self._context.broadcast((task, shares))
         try:
             partial_sums = carrier.mapPartitionsWithIndex(partial(tasks.run_pass, self._store, work))
-            if len(shares) > FEW_TASKS:
-                return dict(partial_sums.reduceByKey(operator.add, min(len(shares), 64)).collect())
-            if len(shares) == len(self._shares):
+            if len(shares) < len(self._shares):  # a retry, which must not touch the other partitions
+                groups = (list(shares)[first : first + 64] for first in range(0, len(shares), 64))
+                return add_by_key(pair for group in groups for pair in self._context.runJob(partial_sums, iter, group))
+            if len(shares) <= FEW_TASKS and len(shares) * Path(str(work._path)).stat().st_size <= _FEW_BYTES:
                 return partial_sums.reduceByKeyLocally(operator.add)
-            return add_by_key(self._context.runJob(partial_sums, iter, list(shares)))  # a retry of a few
+            return dict(partial_sums.reduceByKey(operator.add, min(len(shares), 64)).collect())
         finally:
             work.destroy()
 
@@ -76,7 +82,7 @@ class StoredPoints:
         # Cached handles draw each later task to its blocks, and Spark reloads those of a lost executor.
         self._handles = self._loader if self._local else self._loader.mapPartitions(list).cache()
         handles = self._handles.collect()
-        errors = [handle.error for handle in handles if handle.error]
+        sizes, errors = [handle.rows for handle in handles], [handle.error for handle in handles if handle.error]
         if parquet_scan.UNREADABLE in errors:
             self._scan = None
             self.close()
@@ -84,11 +90,19 @@ class StoredPoints:
         elif errors:
             raise InputError(errors[0])
         elif self._local:
-            self._shares = _dealt(handles, self._context.defaultParallelism)
+            self._shares = _dealt(sizes, self._context.defaultParallelism)
             self._carrier: RDD[Any] = self._context.parallelize([], len(self._shares))
+        elif self._is_lopsided(sizes):
+            self._frame, self._scan, self._spread = self._frame.repartition(self._tasks or 1), None, True
+            self.close()
+            self._load()
         else:
-            self._shares = {index: [(index, slice(None))] for index in range(len(handles))}
-            self._carrier = self._handles
+            self._shares, self._carrier = _as_loaded(sizes), self._handles
+
+    def _is_lopsided(self, sizes: list[int]) -> bool:
+        """Every pass waits for the largest partition, so one shuffle soon pays for itself."""
+        even = sum(sizes) / (self._tasks or 1)
+        return not self._spread and max(sizes, default=0) > max(1.8 * even, even + _ROWS_WORTH_A_SHUFFLE)
 
     def _make_loader(self, store: Store) -> "RDD[Handle]":
         if self._scan:
@@ -98,7 +112,7 @@ class StoredPoints:
                 partial(parquet_scan.load_splits, store, self._read, self._scan.columns)
             )
         frame = self._frame.coalesce(self._tasks) if self._tasks else self._frame
-        loaded = frame.mapInArrow(partial(tasks.load_from_spark, store, self._read), "sizes array<long>, error string")
+        loaded = frame.mapInArrow(partial(tasks.load_from_spark, store, self._read), "rows long, error string")
         return loaded.rdd.mapPartitions(tasks.as_handles)
 
     def close(self) -> None:
@@ -115,13 +129,21 @@ class StoredPoints:
             everywhere.mapPartitions(partial(tasks.remove, store)).collect()
 
 
-def _dealt(handles: list[Handle], most_tasks: int) -> dict[int, Share]:
-    """On one machine any task can read any block, so skewed partitions are evened out."""
-    blocks = [(size, partition, at) for partition, handle in enumerate(handles) for at, size in enumerate(handle.sizes)]
-    count = max(min(most_tasks, len(blocks), sum(size for size, _, _ in blocks) // 2000), 1)
-    loads, shares = [0] * count, [list[tuple[int, slice]]() for _ in range(count)]
-    for size, partition, at in sorted(blocks, reverse=True):
-        lightest = loads.index(min(loads))
-        loads[lightest] += size
-        shares[lightest].append((partition, slice(at, at + 1)))
-    return dict(enumerate(shares))
+def _dealt(sizes: list[int], most_tasks: int) -> dict[int, Share]:
+    """On one machine any task can read any block, so each takes an equal run of the rows."""
+    count = max(min(most_tasks, sum(sizes) // _LEAST_ROWS_A_TASK), 1)
+    if len(sizes) == count and max(sizes) <= 1.01 * min(sizes):
+        return _as_loaded(sizes)
+    cuts, starts = [sum(sizes) * task // count for task in range(count + 1)], [0, *itertools.accumulate(sizes)]
+    return {
+        task: [
+            (partition, slice(max(first - start, 0), end - start))
+            for partition, (start, stop) in enumerate(itertools.pairwise(starts))
+            if start < end and first < stop
+        ]
+        for task, (first, end) in enumerate(itertools.pairwise(cuts))
+    }
+
+
+def _as_loaded(sizes: list[int]) -> dict[int, Share]:
+    return {partition: [(partition, slice(None))] for partition in range(len(sizes))}

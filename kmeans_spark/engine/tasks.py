@@ -16,7 +16,7 @@ from kmeans_spark.engine.store import Store
 from kmeans_spark.errors import InputError
 
 Reader: TypeAlias = Callable[[pa.RecordBatch], Iterable[Block]]
-Share: TypeAlias = Sequence[tuple[int, slice]]  # blocks, by partition
+Share: TypeAlias = Sequence[tuple[int, slice]]  # runs of rows, by partition
 
 DIGEST = "digest of the rows"
 MISSED = "tasks that found no blocks"
@@ -28,7 +28,7 @@ _modules_when_frozen = 0
 class Handle:
     """What loading a partition leaves with Spark. Errors travel as data, so that no stack trace is logged."""
 
-    sizes: list[int]
+    rows: int
     error: str | None = None
 
 
@@ -36,7 +36,7 @@ def load(store: Store, read: Reader, partition: int, batches: Iterable[pa.Record
     try:
         return Handle(store.write(partition, (block for batch in batches for block in read(batch))))
     except InputError as error:
-        return Handle([], str(error))
+        return Handle(0, str(error))
 
 
 def load_from_spark(store: Store, read: Reader, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -44,10 +44,7 @@ def load_from_spark(store: Store, read: Reader, batches: Iterable[pa.RecordBatch
     assert context is not None
     handle = load(store, read, context.partitionId(), batches)
     deque(batches, 0)
-    yield pa.record_batch(
-        [pa.array([handle.sizes], pa.list_(pa.int64())), pa.array([handle.error], pa.string())],
-        ["sizes", "error"],
-    )
+    yield pa.record_batch({"rows": [handle.rows], "error": pa.array([handle.error], pa.string())})
 
 
 def as_handles(rows: Iterable[Any]) -> list[Handle]:

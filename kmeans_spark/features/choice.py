@@ -30,7 +30,7 @@ _REASONS = {"text": "text", "date": "dates or times", "empty": "empty", "other":
 class Column:
     name: str
     kind: Kind
-    sample: tuple[str, ...] = ()  # the filled cells among the first rows; none of a column stored as floats
+    sample: tuple[str, ...] = ()  # the filled cells among the first rows, where they tell anything
     blank_label: bool = False  # the header left it unnamed
 
 
@@ -126,17 +126,25 @@ def _reason_to_leave_out(column: Column, is_first: bool) -> str | None:
     return _REASONS.get(column.kind)
 
 
+def is_named_as_identifier(name: str) -> bool:
+    words = _words(name)
+    joined = "".join(words)
+    return bool(
+        _ID_WORDS.intersection(words[:1] + words[-1:]) or joined in _ID_NAMES or _ENTITY_NUMBER.fullmatch(joined)
+    )
+
+
 def _is_identifier(column: Column, is_first: bool) -> bool:
     """The name decides, and values may only overrule it: distinct values alone prove nothing."""
     if column.kind not in ("number", "text"):
         return False
-    whole = [re.fullmatch(r"([0-9]+)(\.0*)?", cell) for cell in column.sample]
+    # A spreadsheet turns a long identifier into 1.23457E+11.
+    whole = [re.fullmatch(r"(-?[0-9]+)(\.0*|\.[0-9]+[eE]\+[0-9]+)?", cell) for cell in column.sample]
     if column.kind == "number" and 10 * whole.count(None) > len(whole):
         return False  # such as the inner diameter of a pipe
-    words = _words(column.name)
-    joined = "".join(words)
-    if _ID_WORDS.intersection(words[:1] + words[-1:]) or joined in _ID_NAMES or _ENTITY_NUMBER.fullmatch(joined):
+    if is_named_as_identifier(column.name):
         return True
+    joined = "".join(_words(column.name))
     numbers = [int(found[1]) for found in whole if found and len(found[1]) < 40]
     counts_up = len(numbers) > 2 and all(later - earlier == 1 for earlier, later in pairwise(numbers))
     if column.blank_label or _INDEX_NAME.fullmatch(joined):

@@ -15,6 +15,7 @@ from kmeans_spark.errors import InputError
 LARGEST = 1e90  # a weight times a squared distance must stay finite
 WIDEST_ALWAYS_DENSE = 512
 WIDEST_DENSE = 1 << 20  # float32 cannot screen wider rows
+_VALUES_AT_ONCE = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -200,11 +201,7 @@ def _vectors(column: Column, array: pa.StructArray) -> _Piece:
     if (wrong := (sizes := np.asarray(packed.field("size"))) != column.width).any():
         _refuse_length(column, sizes[wrong][0])
     starts = np.cumsum(np.append(0, _lengths(packed.field("values"))))
-    entries = (
-        _numbers(packed.field("values").flatten()).copy(),
-        np.array(packed.field("indices").flatten()),
-        starts,
-    )
+    entries = (_numbers(packed.field("values").flatten()).copy(), np.array(packed.field("indices").flatten()), starts)
     rows = csr_array(entries, shape=(len(packed), column.width))
     rows.eliminate_zeros()
     if not sparse.all():
@@ -249,6 +246,10 @@ class BlockReader:
     weight: str | None
 
     def __call__(self, batch: pa.RecordBatch) -> Iterator[Block]:
-        weights = decode_weights(self.weight, batch.columns[-1]) if self.weight else None
-        for places, rows in self.encoding.encode(batch.columns[: len(self.encoding.columns)]):
-            yield Block(rows, None if weights is None else weights[places])
+        # Categories and sparse vectors can grow hundreds of times as they are encoded.
+        size = _VALUES_AT_ONCE // min(self.encoding.width, WIDEST_ALWAYS_DENSE)
+        for start in range(0, len(batch), size):
+            columns = batch[start : start + size].columns
+            weights = decode_weights(self.weight, columns[-1]) if self.weight else None
+            for places, rows in self.encoding.encode(columns[: len(self.encoding.columns)]):
+                yield Block(rows, None if weights is None else weights[places])

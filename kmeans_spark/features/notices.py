@@ -62,7 +62,7 @@ def measurement_notices(data: Measurements) -> list[str]:
         values, places = np.unique(data.values[filled, position], return_inverse=True)
         if len(values) < _LEAST_VALUES:
             continue
-        counts = np.bincount(places, data.copies[filled])
+        counts = np.bincount(places, data.copies[filled]).astype(np.float64)
         if (code := _missing_code(values, counts)) is not None:
             codes.setdefault(code, []).append(name)
         elif _is_rank(name, values, counts, data.complete):
@@ -198,4 +198,5 @@ def _some(names: Sequence[str], limit: int = 4) -> str:
 
 
 def _option(option: str, names: Sequence[str]) -> str:
-    return f"{option} {shlex.quote(','.join(names))}"
+    cells = ('"' + name.replace('"', '""') + '"' if "," in name or '"' in name else name for name in names)
+    return f"{option} {shlex.quote(','.join(cells))}"

@@ -9,13 +9,10 @@ from pyspark.sql import DataFrame, functions, types
 from kmeans_spark.errors import InputError
 from kmeans_spark.features.encoding import Column, Encoding
 from kmeans_spark.features.options import FeatureOptions
+from kmeans_spark.features.sql import quoted
 
 MOST_CATEGORIES = 10_000
 MOST_FEATURES = 1 << 24
-
-
-def quoted(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
 
 
 def is_vector(data_type: types.DataType) -> bool:

@@ -12,7 +12,7 @@ from kmeans_spark.core.arrays import Floats, Ints, Mask, Rows, stack
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.geometry import Geometry
 from kmeans_spark.errors import InputError
-from kmeans_spark.features.encoding import Encoding
+from kmeans_spark.features.encoding import WIDEST_ALWAYS_DENSE, Encoding
 from kmeans_spark.features.scaling import Scaling
 from kmeans_spark.features.statistics import FeatureStatistics
 from kmeans_spark.features.survey import has_gaps, usable_rows
@@ -86,22 +86,26 @@ class Preparation:
         values[..., logged] = np.expm1(values[..., logged])
         return values
 
-    def parts(self, arrays: Sequence[pa.Array]) -> Iterator[tuple[Ints, Rows]]:
-        """The dense points and the sparse points of a batch, each with the rows that they came from."""
-        for places, rows in self.encoding.encode(arrays):
-            points, placed = self.placement.place(rows)
-            kept = slice(None) if placed.all() else np.flatnonzero(placed)
-            yield np.arange(len(arrays[0]))[places][kept], points[kept]
-
     def points(self, batch: Any) -> tuple[Mask, Rows]:
         """Which rows can be placed, and their points. `batch`: an Arrow batch or table with `columns` in it."""
         arrays = [batch.column(name) for name in self.columns]
         arrays = [array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array for array in arrays]
         placed = np.zeros(batch.num_rows, bool)
-        parts = list(self.parts(arrays)) or [(np.zeros(0, np.int64), np.zeros((0, self.encoding.width)))]
+        parts = [(places, points) for places, _, points in placed_parts(self.encoding, self.placement, arrays)]
+        parts = parts or [(np.zeros(0, np.int64), np.zeros((0, self.encoding.width)))]
         places = np.concatenate([part[0] for part in parts])
         placed[places] = True
         return placed, stack([part[1] for part in parts])[np.argsort(places)]
+
+
+def placed_parts(
+    encoding: Encoding, placement: Placement, arrays: Sequence[pa.Array]
+) -> Iterator[tuple[Ints, Rows, Rows]]:
+    """The dense and then the sparse rows of a batch that can be placed: their places, their values, their points."""
+    for places, rows in encoding.encode(arrays):
+        points, placed = placement.place(rows)
+        found = np.arange(len(arrays[0]))[places]
+        yield (found, rows, points) if placed.all() else (found[placed], rows[placed], points[placed])
 
 
 def from_input_units(values: Any, encoding: Encoding, placement: Placement, what: str) -> Floats:
@@ -109,10 +113,27 @@ def from_input_units(values: Any, encoding: Encoding, placement: Placement, what
     if not len(values) or any(len(row) != encoding.width for row in values):
         lengths = sorted({len(row) for row in values}) or [0]
         raise InputError(f"{what} has {' or '.join(map(str, lengths))} features, but {encoding.width} are expected.")
-    points, placed = placement.place(encoding.checked(np.array(values, np.float64)))
+    return np.asarray(_all_placed(np.array(values, np.float64), encoding, placement, what))
+
+
+def from_vector(vector: Any, encoding: Encoding, placement: Placement) -> Rows:
+    """One point, sparse exactly where `Encoding.encode` would make it so, since the two kinds round differently."""
+    from scipy.sparse import csr_array
+
+    stored = hasattr(vector, "indices") and len(vector) == encoding.width > WIDEST_ALWAYS_DENSE
+    if not stored:
+        values = vector.toArray() if hasattr(vector, "toArray") else np.asarray(vector, np.float64)
+        return from_input_units([values], encoding, placement, "The vector")
+    row = csr_array((vector.values, vector.indices, [0, len(vector.indices)]), shape=(1, len(vector)), copy=True)
+    row.eliminate_zeros()
+    return _all_placed(row, encoding, placement, "The vector")
+
+
+def _all_placed(rows: Rows, encoding: Encoding, placement: Placement, what: str) -> Rows:
+    points, placed = placement.place(encoding.checked(rows))
     if not placed.all():
         raise InputError(f"{what} cannot be placed: it is missing values or, under cosine distance, all zeros.")
-    return np.asarray(points)
+    return points
 
 
 def _logged(encoding: Encoding) -> Mask:

@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from kmeans_spark.errors import InputError, plain_input_errors
@@ -148,7 +147,6 @@ def build_report(
     columns: Sequence[str],
     name_column: str | None = None,
     row_column: str | None = None,
-    fetched: pa.Table | None = None,
     title: str = "",
     notices: Sequence[str] = (),
     left_out: Mapping[str, str] | None = None,
@@ -157,7 +155,7 @@ def build_report(
     features = model.preparation.columns
     profiled = tuple(name for name in columns if name != name_column or name in features)
     weight = model.value("weightCol")
-    source = Assignments(assignments, cluster_column, distance_column, name_column, row_column, weight, fetched)
+    source = Assignments(assignments, cluster_column, distance_column, name_column, row_column, weight)
     return Report(model, source, profiled, title, tuple(notices), left_out or {})
 
 

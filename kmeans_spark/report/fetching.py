@@ -1,7 +1,6 @@
 """Getting the rows that the report shows: all of small data, and a bounded choice of large data."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -34,7 +33,6 @@ class Assignments:
     name: str | None = None
     row_number: str | None = None
     weight: str | None = None
-    fetched: pa.Table | None = None  # the same rows in input order, where the caller has them already
 
     def sql(self, column: str) -> str:
         return field_of(self.frame, column)[0]
@@ -59,19 +57,11 @@ class RowSource:
         return replace(self._chosen_rows(budget, named=named, thorough=thorough), has_extremes=thorough)
 
     def _every_row(self) -> Shown:
-        source = self.assignments
-        if self._has_fetched_rows():
-            table: Any = source.fetched
-            features = table.select(self.preparation.columns)
-            names = table[source.name] if source.name else None
-            numbers = table[source.row_number] if source.row_number in table.column_names else None
-            weights = table[source.weight] if source.weight else None
-        else:
-            table = fetch(source.frame.selectExpr(*self._feature_sql(), *self._extra_sql()))
-            features = self._features_in(table)
-            names, numbers, weights = (
-                table[name] if name in table.column_names else None for name in ("name", "number", "weight")
-            )
+        table: Any = fetch(self.assignments.frame.selectExpr(*self._feature_sql(), *self._extra_sql()))
+        features = self._features_in(table)
+        names, numbers, weights = (
+            table[name] if name in table.column_names else None for name in ("name", "number", "weight")
+        )
         numbers = np.arange(1, table.num_rows + 1) if numbers is None else numbers.to_numpy()
         labels = [None] * table.num_rows if names is None else names.to_pylist()
         placed, points = self.preparation.points(features)
@@ -80,12 +70,6 @@ class RowSource:
         kept = kept[np.argsort(numbers[kept], kind="stable")]
         texts = [_name(labels[at], numbers[at]) for at in kept]
         return self._shown(points[np.cumsum(placed)[kept] - 1], texts, complete=True)
-
-    def _has_fetched_rows(self) -> bool:
-        """Categories are Spark's text for a value, which Arrow's need not match."""
-        table = self.assignments.fetched
-        categorical = [column.name for column in self.preparation.encoding.columns if column.kind == "category"]
-        return table is not None and all(table[name].type == pa.string() for name in categorical)
 
     def _chosen_rows(self, budget: int, *, named: bool, thorough: bool) -> Shown:
         source, sizes = self.assignments, self.clustering.sizes

@@ -69,14 +69,7 @@ def _asset(name: str) -> str:
 @cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(autoescape=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
-    helpers = (
-        wording.clipped,
-        wording.counted,
-        wording.number,
-        wording.percent,
-        style.colour_of,
-        style.glyph_of,
-    )
+    helpers = (wording.clipped, wording.counted, wording.number, wording.percent, style.colour_of, style.glyph_of)
     environment.filters |= {helper.__name__: helper for helper in helpers}
     constants = {
         "version": __version__,

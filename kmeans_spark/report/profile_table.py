@@ -39,11 +39,7 @@ def columns_known_from_the_fit(preparation: Preparation, clustering: Clustering)
 
 
 def profile_table(
-    columns: Sequence[str],
-    known: Known,
-    counted: Mapping[str, Profile],
-    sizes: Ints,
-    descriptions: Sequence[str],
+    columns: Sequence[str], known: Known, counted: Mapping[str, Profile], sizes: Ints, descriptions: Sequence[str]
 ) -> ProfileTable:
     header, cells = list(_OWN_COLUMNS), [range(len(sizes)), sizes.tolist(), descriptions]
     for column in columns:

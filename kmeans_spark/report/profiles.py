@@ -99,10 +99,7 @@ def _texts(cells: DataFrame, count: int, rows: int) -> list[TextProfile]:
         twice.groupBy("place", "cluster", "value")
         .agg(*totals)
         .withColumns(
-            {
-                "share": F.col("weight") / F.sum("weight").over(group),
-                "rank": F.row_number().over(commonest_first),
-            }
+            {"share": F.col("weight") / F.sum("weight").over(group), "rank": F.row_number().over(commonest_first)}
         )
         .where("rank = 1")
     )

@@ -56,13 +56,7 @@ class Shown:
 
 
 def shown_of(
-    points: Rows,
-    names: Sequence[str],
-    centroids: Floats,
-    geometry: Geometry,
-    overlap: float | None,
-    *,
-    complete: bool,
+    points: Rows, names: Sequence[str], centroids: Floats, geometry: Geometry, overlap: float | None, *, complete: bool
 ) -> Shown:
     """Labels depend on the points and the centroids alone, so these are the ones in the assignments."""
     table = Centroids(centroids)

@@ -61,10 +61,7 @@ def profile_cells(profile: Profile, clusters: Ints) -> list[Cell]:
         return [_text_cell(commonest) for commonest in found]
     digits = telling_digits(profile.means)
     cells = [
-        Cell(
-            number(profile.means[at], digits),
-            colour=_tint(profile.means[at] - profile.overall, profile.spread),
-        )
+        Cell(number(profile.means[at], digits), colour=_tint(profile.means[at] - profile.overall, profile.spread))
         if profile.filled[at] > 1
         else Cell("–")
         for at in clusters

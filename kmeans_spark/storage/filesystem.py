@@ -116,9 +116,6 @@ class Files:
             with closing(codec.createInputStream(stored)) as stream:
                 return bytes(stream.readNBytes(limit))
 
-    def is_compressed(self, path: str) -> bool:
-        return self._codec(self._path_class(path)) is not None
-
     @_as_os_error()
     def write(self, path: str, content: bytes) -> None:
         """Create or replace a file, and the folders above it."""
@@ -126,17 +123,6 @@ class Files:
         with closing(system.create(located, True)) as stream:
             for start in range(0, len(content), _CHUNK_BYTES):
                 stream.write(bytearray(content[start : start + _CHUNK_BYTES]))
-
-    @_as_os_error()
-    def concatenate(self, sources: list[str], target: str, prefix: bytes = b"") -> None:
-        """Write `prefix` and then the sources into one file. Their bytes never enter Python."""
-        system, located = self._locate(target)
-        with closing(system.create(located, True)) as stream:
-            stream.write(bytearray(prefix))
-            for source in sources:
-                source_system, source_path = self._locate(source)
-                with closing(source_system.open(source_path)) as part:
-                    part.transferTo(stream)
 
     @_as_os_error()
     def rename(self, source: str, target: str) -> None:
@@ -161,10 +147,19 @@ class Files:
     @_as_os_error()
     def parquet_rows(self, path: str) -> int:
         """The rows in one Parquet file, by its footer, which a file that was cut short lacks."""
+        with self._open_parquet(path) as opened:
+            return int(opened.getRecordCount())
+
+    @_as_os_error()
+    def parquet_schema(self, path: str) -> str:
+        """In Parquet's own notation."""
+        with self._open_parquet(path) as opened:
+            return str(opened.getFileMetaData().getSchema().toString())
+
+    def _open_parquet(self, path: str) -> closing[Any]:
         stored = getattr(self._jvm, "org.apache.parquet.hadoop.util.HadoopInputFile")
         reader = getattr(self._jvm, "org.apache.parquet.hadoop.ParquetFileReader")
-        with closing(reader.open(stored.fromPath(self._path_class(path), self._configuration))) as opened:
-            return int(opened.getRecordCount())
+        return closing(reader.open(stored.fromPath(self._path_class(path), self._configuration)))
 
     def _locate(self, path: str) -> tuple[Any, Any]:
         located = self._path_class(path)

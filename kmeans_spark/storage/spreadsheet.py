@@ -10,13 +10,13 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.storage.reading.table import quoted
+from kmeans_spark.features.sql import quoted
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 # What a spreadsheet would run, less signed numbers and a lone sign. Python and Java read it alike.
-_FORMULA = r"^(?![ ]*[-+][0-9.,]*(?:[eE][-+]?[0-9]+)?%?[ ]*$)(?='*(?:\s*[-=+@＝＋－＠]|[\t\r]))"
+_FORMULA = r"^(?![ ]*[-+][0-9., $€£¥₹]*(?:[eE][-+]?[0-9]+)?%?[ ]*$)(?='*(?:\s*[-=+@＝＋－＠]|[\t\r]))"
 _CENTROID_PREFIX = ["cluster", "size"]
 
 

@@ -25,11 +25,7 @@ def test_overlap_is_off_unless_asked_for_and_wider_in_the_demo():
 def test_a_path_may_start_at_home_or_hold_a_time_of_day(monkeypatch):
     monkeypatch.setenv("HOME", "/home/someone")
     options = parsed("fit ~/in.csv -k 2 --output run-10:30 --match hdfs:///old")
-    assert (options.input, options.output, options.match) == (
-        "/home/someone/in.csv",
-        "./run-10:30",
-        "hdfs:///old",
-    )
+    assert (options.input, options.output, options.match) == ("/home/someone/in.csv", "./run-10:30", "hdfs:///old")
     assert parsed("fit table:sales -k 2").input == "table:sales"
 
 
@@ -95,12 +91,7 @@ def test_the_command_line_wins_over_the_config_file(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [
-        ("k = 0", "at least 1"),
-        ("clusters = 3", "--clusters"),
-        ("k = ", "not TOML"),
-        ("[fit]\nk = 3", "top level"),
-    ],
+    [("k = 0", "at least 1"), ("clusters = 3", "--clusters"), ("k = ", "not TOML"), ("[fit]\nk = 3", "top level")],
 )
 def test_a_slip_in_a_config_file_names_the_file(tmp_path, text, message):
     (tmp_path / "job.toml").write_text(text)
@@ -129,3 +120,12 @@ def test_recorded_options_and_messages_hold_no_credentials():
     assert "hunter22" not in json.dumps(recorded)
     assert (recorded["input"], recorded["seed"]) == ("s3a://REDACTED@b/in", 0)
     assert options.without_secrets("bad key hunter22") == "bad key REDACTED"
+
+
+def test_a_repeated_list_of_columns_adds_to_the_earlier_one():
+    assert parse(["fit", "in.csv", "-k", "2", "--exclude", "a,b", "--exclude", "c"]).exclude == ("a", "b", "c")
+
+
+def test_a_glob_that_the_shell_expanded_is_explained():
+    with pytest.raises(InputError, match="put a glob"):
+        parse(["fit", "a.csv", "b.csv", "-k", "2"])

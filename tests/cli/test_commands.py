@@ -14,11 +14,7 @@ from kmeans_spark.storage import assignments
 from kmeans_spark.storage.filesystem import Files
 
 SPORTS = Path(__file__).parents[2] / "data/sports.csv"
-BEST = [
-    ["Archery", "Golf", "Triathlon", "Swimming"],
-    ["Cheerleading", "Chess", "Taekwondo"],
-    ["Soccer", "Water polo"],
-]
+BEST = [["Archery", "Golf", "Triathlon", "Swimming"], ["Cheerleading", "Chess", "Taekwondo"], ["Soccer", "Water polo"]]
 # Clusters of 3 and 2 rows round (1, 0) and (11, 10), at a cost of 2 each, and a row with no features.
 SHOPS = "name,x,y,zip\na,0,0,007\nb,10,10,008\nc,1,0,009\nd,12,10,010\ne,2,0,011\nf,,,012\n"
 QUICK = "--no-report --no-assignments"
@@ -147,12 +143,33 @@ def test_parquet_with_vectors_and_weights_goes_through_another_file_system(cli, 
     rows = [(Vectors.dense(x, y), w) for x, y, w in [(3, 0, 1.0), (8, 0, 3.0), (0, 2, 1.0), (0, 0, 1.0)]]
     spark.createDataFrame(rows, ["v", "w"]).coalesce(1).write.parquet(f"{tmp_path}/in")
     spark.sparkContext._jsc.hadoopConfiguration().set("fs.viewfs.mounttable.cli.link./m", tmp_path.as_uri())
-    done = cli("fit viewfs://cli/m/in -k 2 --distance cosine --weight-column w --output viewfs://cli/m/10:30")
-    assert summary_of("10:30")["centroids"] == [[1, 0], [0, 1]]
+    done = cli("fit viewfs://cli/m/in -k 2 --distance cosine --weight-column w --output viewfs://cli/m/out")
+    assert summary_of("out")["centroids"] == [[1, 0], [0, 1]]
     assert "row 1, row 2" in done.out
-    assigned = pd.read_parquet(tmp_path / "10:30/assignments")
+    assigned = pd.read_parquet(tmp_path / "out/assignments")
     assert (list(assigned), assigned.cluster.isna().sum()) == (["v", "w", "cluster", "cluster_distance"], 1)
-    assert not (tmp_path / "10:30/_work").exists()
+    assert not (tmp_path / "out/_work").exists()
+
+
+def test_the_markers_of_missing_values_are_part_of_the_model(cli, tmp_path):
+    (tmp_path / "in.csv").write_text("x,y\n0,0\n1,1\n-200,9\n10,10\n11,gone\n")
+    cli("fit @in.csv -k 2 --na=-200 --na gone --output @10:30 --no-report")
+    cli("predict @in.csv --model @10:30 --output @placed")
+    fitted, placed = (pd.read_csv(tmp_path / f"{name}/assignments.csv") for name in ("10:30", "placed"))
+    assert fitted.cluster_imputed.tolist() == [0, 0, 1, 0, 1]
+    pd.testing.assert_frame_equal(placed, fitted)
+
+
+def test_times_that_pandas_wrote_pass_through_and_are_no_features(cli, tmp_path, summary_of):
+    times = pd.to_datetime(["2024-07-01 10:30:00.123456", "1969-12-31 23:59:59.5"]).astype("datetime64[ns]")
+    columns = {"seen": times, "sent at": times.tz_localize("UTC"), "pipe_ID": [0.5, 1.5], "user_id": [1.0, 2.0]}
+    pd.DataFrame(columns).to_parquet(tmp_path / "in.parquet")
+    cli("fit @in.parquet -k 2 --output @out --no-report")
+    assert summary_of("out")["features"] == ["pipe_ID"]
+    written = pd.read_parquet(tmp_path / "out/assignments")
+    assert (
+        list(written["seen"]) == list(pd.to_datetime(written["sent at"], utc=True).dt.tz_localize(None)) == list(times)
+    )
 
 
 @pytest.mark.parametrize(
@@ -169,10 +186,7 @@ def test_parquet_with_vectors_and_weights_goes_through_another_file_system(cli, 
         ("fit @shops.csv -k 3 --output @new --init @out", "there are 2 centroids"),
         ("fit @shops.csv -k 2 --output @new --init @out/centroids.csv --features x", "'y' differs"),
         ("fit @shops.csv -k 2 --output @new --match @absent", "does not exist"),
-        (
-            "fit @shops.csv -k 2 --output @new --match @out --features x",
-            "--features differs from the earlier",
-        ),
+        ("fit @shops.csv -k 2 --output @new --match @out --features x", "--features differs from the earlier"),
         ("fit @out/assignments.csv -k 2 --output @new", "--cluster-column"),
         ("predict @shops.csv --model @out --output @out --overwrite", "is the model"),
         ("predict @shops.csv --model @out/assignments --output @new", "holds no model"),

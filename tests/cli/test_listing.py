@@ -15,7 +15,7 @@ SUMMARY = {
 
 def test_wide_data_is_listed_briefly():
     lines = predict_listing(SUMMARY, []).splitlines()
-    assert lines[2:4] == ["Cluster 0: 1 row (<1%)", "Cluster 1: 999 rows (100%)"]
+    assert lines[2:4] == ["Cluster 0: 1 row (<1%)", "Cluster 1: 999 rows (>99%)"]
     assert any(line.endswith("and 754 more") for line in lines)
     assert len(lines) < 20
     assert max(map(len, lines)) <= 101

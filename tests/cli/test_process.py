@@ -19,10 +19,7 @@ def bare_environment():
 
 def listening_addresses(pid):
     """Of the process and its children, as Linux writes them."""
-    family = [
-        pid,
-        *" ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split(),
-    ]
+    family = [pid, *" ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()]
     links = {
         os.path.realpath(fd).rpartition("/")[2] for member in family for fd in Path(f"/proc/{member}/fd").iterdir()
     }

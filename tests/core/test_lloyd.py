@@ -175,3 +175,10 @@ def test_runs_share_passes_and_the_least_cost_wins():
     assert len({run.cost for run in found.runs}) > 1
     assert found.cost == min(run.cost for run in found.runs)
     assert sum(step.phase == "iterating" for step in passes) == max(run.iterations for run in found.runs)
+
+
+def test_a_cluster_that_the_last_move_empties_is_refilled():
+    found = cluster([[2], [3], [7], [8]], start=[[0], [5], [10]], threshold=3)
+    assert (sorted(found.sizes), found.cost, found.converged) == ([1, 1, 2], 0.5, True)
+    cut_short = cluster([[2], [3], [7], [8]], start=[[0], [5], [10]], threshold=3, max_iterations=1)
+    assert (cut_short.converged, "no rows in 1 of the clusters" in cut_short.notices[-1]) == (False, True)

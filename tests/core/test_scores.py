@@ -31,12 +31,7 @@ def test_a_cosine_silhouette_uses_cosine_distance():
 
 def test_one_cluster_has_no_scores_but_its_cost():
     (scores,) = score([cluster([[0], [2]], 1)], EUCLIDEAN)
-    assert (scores.cost, scores.silhouette, scores.calinski_harabasz, scores.davies_bouldin) == (
-        2,
-        None,
-        None,
-        None,
-    )
+    assert (scores.cost, scores.silhouette, scores.calinski_harabasz, scores.davies_bouldin) == (2, None, None, None)
 
 
 @pytest.mark.parametrize(("width", "clusters"), [(2, 3), (5, 6), (20, 9)])
@@ -75,3 +70,9 @@ def test_memberships_are_fuzzy_c_means_shares():
 def test_a_row_also_belongs_to_clusters_within_reach_nearest_first():
     counts, clusters = other_clusters(np.array([[1.25, 1.1, 1, 1.3], [0, 1, 1, 1]]), np.array([2, 0]), 0.25)
     assert (counts.tolist(), clusters.tolist()) == ([2, 0], [1, 0])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_few_rows_are_not_given_a_cluster_each(seed):
+    points = np.repeat([[0, 0], [20, 0], [0, 20]], 5, axis=0) + np.random.default_rng(seed).normal(size=(15, 2))
+    assert len(cluster(np.vstack([points, points[:1]]), range(2, 21)).sizes) == 3

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
+from scipy.spatial.distance import pdist
 
+from kmeans_spark.core import starts
 from kmeans_spark.core.census import take_census
 from kmeans_spark.core.geometry import COSINE
 from kmeans_spark.core.nearest import nearest
@@ -115,3 +117,11 @@ def test_the_trail_runs_from_the_start_to_the_result_at_falling_cost():
     assert found.trail[-1].centroids.tolist() == found.centroids.tolist()
     assert costs[0] > costs[-1]
     assert (np.diff(costs) < 1e-9 * costs[0]).all()
+
+
+def test_the_search_sees_sparse_rows_of_few_used_columns_exactly():
+    from scipy.sparse import csr_array
+
+    points = reference.blobs(400, 300, 6, spread=3)
+    wide = csr_array(np.hstack([points, np.zeros((400, 5000))]))
+    assert_allclose(pdist(starts._sketched(wide, np.random.default_rng(0))), pdist(points))

@@ -55,14 +55,7 @@ def test_the_bundle_runs_on_bare_executors_and_another_file_system(cluster, clon
     subprocess.run(["make", "bundle", f"PYTHON={os.path.realpath(sys.executable)}"], cwd=clone, check=True)
     mount = f"spark.hadoop.fs.viewfs.mounttable.test.link./shared={tmp_path.as_uri()}"
     done = cluster.run(
-        *(
-            "fit",
-            "viewfs://test/shared/clone/data/sports.csv",
-            "-k",
-            "3",
-            "--output",
-            "viewfs://test/shared/out",
-        ),
+        *("fit", "viewfs://test/shared/clone/data/sports.csv", "-k", "3", "--output", "viewfs://test/shared/out"),
         spark=[
             *("--py-files", clone / "dist/kmeans_spark.zip"),
             *("--archives", f"{clone}/dist/environment.tar.gz#environment"),

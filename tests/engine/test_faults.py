@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from kmeans_spark import InputError, KMeans
-from kmeans_spark.engine import tasks
+from kmeans_spark.engine import stored, tasks
 from tests import elsewhere, reference
 from tests.core.fits import cluster, fingerprint
 
@@ -115,6 +115,42 @@ def test_deleted_blocks_are_loaded_again(on_cluster, parquet, expected, shuffled
     assert on_cluster(fit, parquet, delete_blocks, shuffled) == expected
 
 
+def fit_through_a_shuffle(spark, path):
+    few, stored.FEW_TASKS = stored.FEW_TASKS, 0
+    try:
+        return fit_with_fault(spark, path, "executor"), fit(spark, path, delete_blocks)
+    finally:
+        stored.FEW_TASKS = few
+
+
+def test_the_shuffled_sums_of_a_large_cluster_survive_faults_too(on_cluster, parquet, expected):
+    assert on_cluster(fit_through_a_shuffle, parquet) == (expected, expected)
+
+
+def folders_used_by_one_partition(spark):
+    used = []
+
+    def look(step):
+        if step.iteration == 1:
+            used.extend(folder for folder in scratch_folders(spark) if any(folder.glob("*/*")))
+
+    model = KMeans(k=1, inputCols=["id"]).fit_with(spark.range(200_001, numPartitions=1), progress=look)
+    return len(used), model.clusterCenters()[0].tolist()
+
+
+def test_a_single_partition_is_spread_over_the_executors(on_cluster):
+    assert on_cluster(folders_used_by_one_partition) == (2, [100_000])
+
+
+def fit_nothing(spark):
+    KMeans(inputCols=["id"]).fit(spark.range(5).where("false"))
+
+
+def test_empty_input_is_the_same_error_on_a_cluster(on_cluster):
+    with pytest.raises(InputError, match="no rows"):
+        on_cluster(fit_nothing)
+
+
 def change_input(path, spark):
     reference.write_parquet(POINTS + 1, Path(path), files=4)
     delete_blocks(spark)
@@ -165,11 +201,7 @@ def no_blocks(spark):
 
 
 def test_no_blocks_are_written_under_io_encryption(parquet, expected):
-    secret = {
-        "spark.master": "local[2]",
-        "spark.io.encryption.enabled": "true",
-        "spark.executorEnv.PYTHONPATH": ROOT,
-    }
+    secret = {"spark.master": "local[2]", "spark.io.encryption.enabled": "true", "spark.executorEnv.PYTHONPATH": ROOT}
     with elsewhere.session(secret) as run:
         assert run(fit, parquet, no_blocks) == expected
 

@@ -128,10 +128,13 @@ def test_fits_leave_the_session_as_they_found_it(spark, parquet, fits):
     frame.unpersist()
 
 
-def test_blocks_are_dealt_evenly_whatever_the_partitions():
-    shares = stored._dealt([stored.Handle([9000, 9000, 9000, 4000]), stored.Handle([5000]), stored.Handle([])], 2)
-    sizes = np.array([[9000, 9000, 9000, 4000], [5000, 0, 0, 0]])
-    assert [sum(sizes[partition, at].sum() for partition, at in share) for share in shares.values()] == [
-        18000,
-        18000,
-    ]
+@pytest.mark.parametrize("sizes", [[31_000, 0, 5000], [36_000], [12_000] * 3])
+def test_rows_are_dealt_evenly_whatever_the_partitions(sizes):
+    rows = np.split(np.arange(36_000), np.cumsum(sizes))
+    dealt = [np.concatenate([rows[part][run] for part, run in share]) for share in stored._dealt(sizes, 3).values()]
+    assert np.array_equal(dealt, np.arange(36_000).reshape(3, -1))
+
+
+def test_a_file_that_is_read_twice_counts_twice(spark, parquet):
+    frame = spark.read.parquet(parquet, parquet)
+    assert KMeans(k=1).fit(frame).summary.rows == frame.count()

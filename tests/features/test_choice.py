@@ -69,11 +69,7 @@ def test_options_overrule_the_defaults():
     choice = choose_columns(
         COLUMNS, features=["hardy", "plantid"], categorical=["kind"], id_column="sown", weight_column="height"
     )
-    assert (choice.typed, choice.categorical, choice.id_column) == (
-        ("hardy", "PlantID", "height"),
-        ("kind",),
-        "sown",
-    )
+    assert (choice.typed, choice.categorical, choice.id_column) == (("hardy", "PlantID", "height"), ("kind",), "sown")
     assert choice.left_out["spectrum"] == "not named by --features"
     assert choose_columns(COLUMNS, exclude=["hardy"], id_column="height").numeric == ("spectrum",)
 

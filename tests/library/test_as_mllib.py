@@ -56,6 +56,15 @@ def test_fit_predict_and_summary(library, vectors):
 
     renamed = model.setFeaturesCol("other").setPredictionCol("group").transform(vectors.toDF("other", "weight"))
     assert (renamed.dtypes[-1], groups(renamed, "group")) == (("group", "int"), [0, 0, 2, 2])
+    assert renamed.schema["group"].metadata == {"ml_attr": {"type": "nominal", "num_vals": 2}}
+
+
+def test_a_model_of_mllib_is_loaded_and_written_as_pmml(library, vectors, tmp_path):
+    clustering.KMeans(seed=1).fit(vectors).save(f"{tmp_path}/old")
+    model = library.KMeansModel.load(f"{tmp_path}/old")
+    assert groups(model.transform(vectors)) == [0, 0, 2, 2]
+    model.write().format("pmml").save(f"{tmp_path}/pmml")
+    assert 'numberOfClusters="2"' in (tmp_path / "pmml/part-00000").read_text()
 
 
 def test_parameter_maps_and_copies(library, vectors):
@@ -82,12 +91,7 @@ def test_cross_validation_picks_the_true_k(library, spark):
     estimator = library.KMeans(seed=1)
     grid = ParamGridBuilder().addGrid(estimator.k, [2, 3]).build()
     search = CrossValidator(
-        estimator=estimator,
-        estimatorParamMaps=grid,
-        evaluator=ClusteringEvaluator(),
-        numFolds=2,
-        parallelism=2,
-        seed=1,
+        estimator=estimator, estimatorParamMaps=grid, evaluator=ClusteringEvaluator(), numFolds=2, parallelism=2, seed=1
     )
     assert len(search.fit(frame).bestModel.clusterCenters()) == 3
 

@@ -44,12 +44,7 @@ def program(spark, path, saved):
     model.save(saved)
     model.write().overwrite().save(saved)
     rows = KMeansModel.load(saved).transform(frame).drop("features").collect()
-    return (
-        model.centroids.tobytes(),
-        model.summary.trainingCost,
-        sorted(map(tuple, rows)),
-        type(spark).__module__,
-    )
+    return (model.centroids.tobytes(), model.summary.trainingCost, sorted(map(tuple, rows)), type(spark).__module__)
 
 
 def test_connect_gives_the_model_of_a_classic_session(spark, over_connect, tmp_path):
@@ -75,3 +70,17 @@ def fit_infinity(spark):
 def test_bad_input_over_connect_is_one_line(over_connect):
     with pytest.raises(InputError, match=r"^Column 'x' has the value Infinity[^\n]*$"):
         over_connect(fit_infinity)
+
+
+def pipeline_on_documents(spark, saved):
+    from pyspark.ml import Pipeline, PipelineModel
+    from pyspark.ml.feature import HashingTF
+
+    texts = spark.createDataFrame([(text.split(),) for text in ("a b", "a b b", "a", "x y", "y")], ["words"])
+    stages = [HashingTF(inputCol="words", outputCol="features"), KMeans(distanceMeasure="cosine")]
+    Pipeline(stages=stages).fit(texts).save(saved)
+    return [row.prediction for row in PipelineModel.load(saved).transform(texts).collect()]
+
+
+def test_a_pipeline_of_sparse_vectors_is_saved_and_loaded_over_connect(over_connect, tmp_path):
+    assert over_connect(pipeline_on_documents, f"{tmp_path}/pipeline") == [0, 0, 0, 1, 1]

@@ -51,7 +51,7 @@ def test_under_cosine_a_zero_row_is_counted_and_gets_nulls(spark):
     frame = reference.frame_of(spark, [[2.0, 0], [0, 0], [0, 3], [0, 9]])
     model = KMeans(k=2, distanceMeasure="cosine", distanceCol="d").fit(frame)
     expected = spark.createDataFrame([(1, 0.0), (None, None), (0, 0.0), (0, 0.0)], "prediction int, d double")
-    assert_df_equality(model.transform(frame).drop("features"), expected)
+    assert_df_equality(model.transform(frame).drop("features"), expected, ignore_metadata=True)
     assert (model.summary.rows, model.summary.unplaced_rows) == (4, 1)
     assert "1 row was not placed" in model.summary.notices[0]
 
@@ -140,7 +140,7 @@ X = {"inputCols": ["x"]}
         ([(1.0, 1.0)], NUMBERS, {"inputCols": ["y"]}, "no column 'y'"),
         ([("a",)], "x string", X, "'x' is of type string"),
         ([(1.0, 1.0)], NUMBERS, X | {"k": 0}, "k must be at least 1, not 0"),
-        ([(1.0, 1.0)], NUMBERS, X | {"k": 10**12}, "needs about 200,000 GB"),
+        ([(1.0, 1.0)], NUMBERS, X | {"k": 10**12}, "needs about 200,000.0 GB"),
         ([(1.0, 1.0)], NUMBERS, X | {"kRange": [5, 2]}, r"range of k .* \[5, 2\]"),
         ([(1.0, 1.0)], NUMBERS, X | {"distanceMeasure": "manhattan"}, "not 'manhattan'"),
         ([(1.0, 1.0)], NUMBERS, X | {"initialCentroids": [[1, 2]]}, "has 2 features, but 1"),
@@ -151,3 +151,21 @@ def test_bad_input_is_one_line_that_names_the_cause(spark, rows, schema, setting
     with pytest.raises(InputError, match=message) as caught:
         KMeans(**settings).fit(spark.createDataFrame(rows, schema))
     assert "\n" not in str(caught.value)
+
+
+def test_a_model_reads_the_columns_that_it_is_given_and_keeps_its_preparation(spark):
+    frame = spark.createDataFrame([(0.0, 9.0), (1.0, 9.0), (9.0, 0.0)], ["x", "new"])
+    model = KMeans(k=2, inputCols=["x"]).fit(frame)
+    assert [row.prediction for row in model.setInputCols(["new"]).transform(frame).collect()] == [1, 1, 0]
+    with pytest.raises(InputError, match="fitted on 1 columns"):
+        model.setInputCols(["x", "new"]).transform(frame)
+    with pytest.raises(InputError, match="fit again"):
+        model.setScale("standard")
+
+
+def test_predict_breaks_the_ties_of_sparse_vectors_as_transform_does(spark):
+    rng = np.random.default_rng(0)
+    vectors = [Vectors.sparse(1000, range(10 * at, 10 * at + 10), rng.random(10)) for at in range(40)]
+    model = KMeans(k=8, distanceMeasure="cosine").fit(spark.createDataFrame([(v,) for v in vectors[:20]], ["features"]))
+    placed = model.transform(spark.createDataFrame([(v,) for v in vectors], ["features"])).collect()
+    assert [row.prediction for row in placed] == [model.predict(vector) for vector in vectors]

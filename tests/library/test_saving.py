@@ -45,11 +45,7 @@ def rewrite(file, change):
 @pytest.mark.parametrize(
     ("file", "change", "message"),
     [
-        (
-            "metadata",
-            lambda text: json.dumps(json.loads(text) | {"formatVersion": 2}),
-            "format version 2.*Upgrade",
-        ),
+        ("metadata", lambda text: json.dumps(json.loads(text) | {"formatVersion": 2}), "format version 2.*Upgrade"),
         ("metadata", lambda text: text[:99], "damaged"),
         ("metadata", lambda text: text.replace('"red"', '"rod"'), "damaged: its checksum"),
         ("metadata", lambda text: "", "no saved model"),

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
@@ -15,7 +14,6 @@ from kmeans_spark import KMeans, KMeansModel
 from kmeans_spark.core.result import Sample
 from kmeans_spark.errors import InputError
 from kmeans_spark.report import fetching, profiles
-from kmeans_spark.report.building import build_report
 from kmeans_spark.report.findings import Commonest
 
 SHOPPERS = [
@@ -81,17 +79,6 @@ def test_a_report_refuses_other_rows_an_unknown_name_column_and_a_loaded_model(s
         shoppers.report(nameCol="nmae")
     with pytest.raises(InputError, match="loaded model"):
         KMeansModel(shoppers.contents).report()
-
-
-def test_rows_that_are_already_fetched_need_no_spark_job(spark):
-    table = pa.table({"name": list("abcd"), "x": [0.0, 1, 10, 11]})
-    frame = spark.createDataFrame(table.to_pylist())
-    model = KMeans(k=2, inputCols=["x"], distanceCol="distance").fit(frame)
-    unreadable = model.transform(frame).where("raise_error('read') IS NULL")
-    roles = {"cluster_column": "prediction", "distance_column": "distance", "name_column": "name"}
-    report = build_report(model, unreadable, columns=frame.columns, fetched=table, **roles)
-    assert names_on_the_map(report) == list("abcd")
-    assert [row[3] for row in report.profiles.rows] == [0.5, 10.5]
 
 
 def test_columns_whose_values_nearly_all_differ_are_not_counted_in_large_data(spark):

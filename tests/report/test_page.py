@@ -115,12 +115,7 @@ def test_markup_in_the_data_stays_text(visit):
     }
     page = visit(findings_of(points, 2, row_names=MARKUP, features=features_of(points, MARKUP), details=details))
     assert page.title() == f"2 clusters in {MARKUP[0]}"
-    for selector in (
-        "#map .annotation-text",
-        "#heat_map .ytick text",
-        "#notices li",
-        ".profile th[scope=row]",
-    ):
+    for selector in ("#map .annotation-text", "#heat_map .ytick text", "#notices li", ".profile th[scope=row]"):
         assert sorted(page.locator(selector).all_text_contents()) == sorted(MARKUP)
     assert page.locator("img, a[href=x], svg a").count() == 0
     assert page.locator("script").count() == 3

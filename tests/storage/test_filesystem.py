@@ -24,7 +24,6 @@ def test_a_head_is_decompressed_and_cut_to_the_limit(files, tmp_path, name, comp
     (tmp_path / name).write_bytes(compress(b"0123456789"))
     assert files.head(f"{tmp_path}/{name}", 4) == b"0123"
     assert files.head(f"{tmp_path}/{name}", 99) == b"0123456789"
-    assert files.is_compressed(f"{tmp_path}/{name}") == ("." in name)
 
 
 def test_listings_are_sorted_by_name(files, tmp_path):
@@ -38,14 +37,13 @@ def test_listings_are_sorted_by_name(files, tmp_path):
     assert files.entry(f"{tmp_path}/*.csv") is None
 
 
-def test_files_are_joined_moved_and_deleted(files, tmp_path):
+def test_files_are_moved_and_deleted(files, tmp_path):
     files.write(f"{tmp_path}/parts/1", b"one")
     files.write(f"{tmp_path}/parts/2", b"two")
-    files.concatenate([f"{tmp_path}/parts/2", f"{tmp_path}/parts/1"], f"{tmp_path}/joined", prefix=b">")
-    files.rename(f"{tmp_path}/joined", f"{tmp_path}/moved")
+    files.rename(f"{tmp_path}/parts/2", f"{tmp_path}/moved")
     files.delete(f"{tmp_path}/parts")
     files.delete(f"{tmp_path}/never there")
-    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"moved": b">twoone"}
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"moved": b"two"}
 
 
 def test_hadoops_refusals_are_os_errors_of_one_line(files, tmp_path):

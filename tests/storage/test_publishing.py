@@ -256,13 +256,7 @@ def test_a_checkpoint_copied_to_another_key_is_not_used(tmp_path):
 
 @pytest.mark.parametrize(
     ("output", "relation"),
-    [
-        ("in", "is"),
-        (".", "contains"),
-        ("in/out", "lies within"),
-        ("link/out", "lies within"),
-        ("x/../in", "is"),
-    ],
+    [("in", "is"), (".", "contains"), ("in/out", "lies within"), ("link/out", "lies within"), ("x/../in", "is")],
 )
 def test_an_output_that_overlaps_the_input_is_refused(tmp_path, output, relation):
     (tmp_path / "in").mkdir()

@@ -82,11 +82,7 @@ def shift_figure(history: tuple[Iteration, ...]) -> Spec:
         line={"color": style.MUTED, "dash": "dash", "width": 1},
         hoverinfo="skip",
     )
-    traces = [
-        _curve(kept, shifts, texts, marker=marker, cliponaxis=False),
-        limit,
-        _ring(kept[-1:], shifts[-1:]),
-    ]
+    traces = [_curve(kept, shifts, texts, marker=marker, cliponaxis=False), limit, _ring(kept[-1:], shifts[-1:])]
     iterations = axis("Iteration (dashes: threshold)", showgrid=False, **whole_ticks(1, len(history)))
     return figure(traces, 170, xaxis=iterations, yaxis=axis("Shift", **scale | {"exponentformat": "e"}))
 

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -59,7 +57,7 @@ class Reading:
         numbers = plain_numbers(cells) if self.decimal == "." else None
         if numbers is None:
             numbers = self._numbers(filled(cells, self.na))
-        if codes := missing_codes(self.na):
+        if codes := numbers_among(self.na, self.decimal):
             numbers = pc.if_else(pc.is_in(numbers, pa.array(codes)), None, numbers)
         return numbers.cast(pa.int64()) if self.type == "long" else numbers
 
@@ -96,13 +94,13 @@ def plain_numbers(cells: pa.StringArray) -> pa.DoubleArray | None:
     return numbers if pc.all(pc.is_finite(numbers), min_count=0).as_py() else None
 
 
-def missing_codes(na: Sequence[str]) -> list[float]:
-    """The --na values that are numbers, so that -200 also covers -200,0."""
-    codes = []
-    for value in na:
-        with suppress(ValueError):
-            codes.append(float(value.replace(",", ".")))
-    return [code for code in codes if np.isfinite(code)]
+def numbers_among(texts: Sequence[str], decimal: str) -> list[float]:
+    """The texts that are numbers, so that --na -200 also covers -200,0. This decimal mark is tried first."""
+    numbers = []
+    for text in texts:
+        if marks := [mark for mark in (decimal, ".", ",") if re.match(NUMBER[mark], text)]:
+            numbers += Reading("", "double", marks[0]).apply(pa.array([text])).to_pylist()
+    return numbers
 
 
 def is_number(cell: str) -> bool:

@@ -14,14 +14,14 @@ from kmeans_spark.features.choice import Column
 from kmeans_spark.storage.filesystem import Files, display
 from kmeans_spark.storage.reading import splits
 from kmeans_spark.storage.reading.cells import Reading
-from kmeans_spark.storage.reading.heads import Heads, read_heads
+from kmeans_spark.storage.reading.heads import Heads, read_heads, require_same_columns
 from kmeans_spark.storage.reading.options import DELIMITER_NAMES, ReadOptions
 from kmeans_spark.storage.reading.records import Dialect, Layout, RecordStream, parse_cells
-from kmeans_spark.storage.reading.sources import Source
+from kmeans_spark.storage.reading.sources import Source, plain_failure
 from kmeans_spark.storage.reading.splits import FileNumbers, Split
 from kmeans_spark.storage.reading.survey import SplitSurvey, are_independent, combine, survey_split
 from kmeans_spark.storage.reading.table import ROW_COLUMN, Table, spark_type
-from kmeans_spark.storage.reading.tally import Verdict, judge
+from kmeans_spark.storage.reading.tally import Tally, Verdict, judge
 from kmeans_spark.storage.reading.totals import find_totals, less_labels
 
 if TYPE_CHECKING:
@@ -82,13 +82,17 @@ class DelimitedTable(Table):
 def read_delimited(spark: SparkSession, storage: Files, source: Source, options: ReadOptions) -> Table:
     heads = read_heads(storage, source.files, options)
     splits.pin_splits(spark)
-    lines, surveys = _survey(spark, heads, options.na)
+    with plain_failure(f"cannot read {display(source.roots[0].path)} to its end"):
+        lines, surveys = _survey(spark, heads, options.na)
     survey = combine(surveys, [display(path) for path in heads.paths])
     if not survey.rows:
         raise InputError(f"{display(heads.paths[0])} has no rows of data below its header")
     names = list(heads.first.layout.names)
     while len(names) > 1 and names[-1] in heads.first.unnamed and not survey.tallies[names[-1]].filled:
         names.pop()
+    for layout, path in dict(zip(heads.layouts, heads.paths, strict=True)).items():
+        held = [name for name in layout.names if name in names or survey.tallies.get(name, Tally()).filled]
+        require_same_columns(held, path, names, heads.paths[0])
     delimiter = heads.dialect.delimiter
     verdicts = judge({name: survey.tallies[name] for name in names}, options, delimiter)
     columns = (
@@ -111,10 +115,7 @@ def read_delimited(spark: SparkSession, storage: Files, source: Source, options:
     return replace(
         table,
         rows=survey.rows - len(totals),
-        notices=(
-            *table.notices,
-            *(f"The last row of {row.file} holds totals, and was skipped." for row in totals),
-        ),
+        notices=(*table.notices, *(f"The last row of {row.file} holds totals, and was skipped." for row in totals)),
         verdicts=judge({name: less_labels(survey.tallies[name], totals) for name in names}, options, delimiter),
         parser=replace(table.parser, totals=tuple(row.rows[-1] for row in totals)),
     )

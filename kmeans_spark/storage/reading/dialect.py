@@ -5,12 +5,13 @@ import tempfile
 from pathlib import Path
 
 from kmeans_spark.storage.reading import records
+from kmeans_spark.storage.reading.cells import is_number
 from kmeans_spark.storage.reading.options import ReadOptions
 from kmeans_spark.storage.reading.records import Dialect, MalformedError
 
 _DELIMITERS = ",;\t|"
 _SNIFFED_BYTES = 64 << 10
-_DECIMAL_COMMA = re.compile(r"(?m)(?:^|(?<=[;\t|]))( *-?[\d.]+),(\d+ *)(?=[;\t|])|(?<=[;\t|])( *-?[\d.]+),(\d+ *)$")
+_CELL_BY_ANOTHER_SIGN = re.compile(r"(?<=[;\t|])[^;\t|\n]+|(?<![^\n])[^;\t|\n]+(?=[;\t|])")
 
 
 def find_dialect(head: bytes, options: ReadOptions) -> Dialect:
@@ -23,12 +24,22 @@ def find_dialect(head: bytes, options: ReadOptions) -> Dialect:
     text = text if end < 0 else text[:end]
     if options.decimal == ",":
         text = re.sub(r"(?<=\d),(?=\d)", ".", text)
-    text = _DECIMAL_COMMA.sub(r"\1\3.\2\4", text)  # or the sniffer would split 1,5;2,5 at its commas
-    present = [options.delimiter] if options.delimiter else [sign for sign in _DELIMITERS if sign in text]
-    if len(present) < 2 and '\\"' not in text:
-        return Dialect(present[0] if present else ";" if options.decimal == "," else ",", encoding)
-    delimiter, escape = _sniff(text, options.delimiter)
+    # The sniffer favours the sign that gives most columns, and would split 1,5;2,5 at its commas.
+    text = _CELL_BY_ANOTHER_SIGN.sub(lambda cell: "0" if is_number(cell[0].strip()) else cell[0], text)
+    signs = [options.delimiter] if options.delimiter else _candidates(text)
+    delimiter = None if len(signs) > 1 else signs[0] if signs else ";" if options.decimal == "," else ","
+    if delimiter and '\\"' not in text:
+        return Dialect(delimiter, encoding)
+    delimiter, escape = _sniff(text, delimiter)
     return Dialect(delimiter, encoding, backslash_quotes=escape == "\\")
+
+
+def _candidates(text: str) -> list[str]:
+    """Commas are common within cells, so they yield to a sign that every line holds equally often."""
+    lines = list(filter(str.strip, re.sub(r'"[^"]*"', "", text).split("\n")))
+    present = [sign for sign in _DELIMITERS if sign in text]
+    even = [sign for sign in present if sign != "," and len({line.count(sign) for line in lines}) == 1]
+    return [sign for sign in even if sign in lines[0]] or present
 
 
 def _sniff(text: str, delimiter: str | None) -> tuple[str, str]:

@@ -18,6 +18,8 @@ MAX_COLUMNS = 10_000
 
 _HEAD_ROWS = 200
 _YEAR = re.compile(r"(18|19|20|21)[0-9]{2}")
+_WORDED = re.compile(r"[^-–—.*/]")
+_LEAST_ROWS_FOR_A_RANGE = 5
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class _Row:
 
 def find_heading(head: bytes, complete: bool, dialect: Dialect, options: ReadOptions) -> Heading | None:
     """None for a file with nothing in it."""
-    rows = _first_rows(head, complete, dialect)
+    rows = [row for row in _first_rows(head, complete, dialect) if row.first_line > options.skip_rows]
     if not rows:
         return None
     # Later rows win a tie, since titles come first.
@@ -59,6 +61,11 @@ def find_heading(head: bytes, complete: bool, dialect: Dialect, options: ReadOpt
         raise MalformedError(
             rows[start].first_line,
             "this may be one column with decimal commas, or two below a title: pass --decimal ',' or --no-header",
+        )
+    if header is None and options.header is None and _may_be_numeric_names(rows[start], body[1:]):
+        raise MalformedError(
+            rows[start].first_line,
+            "these numbers are unlike those below them, and may name the columns: pass --header or --no-header",
         )
     labels = (
         [""] * width
@@ -122,18 +129,21 @@ class _Body:
         usual_fill = min(row.filled for row in self._rows)
         header, most = None, 0
         for index, row in enumerate(rows):
-            tested = {at: cell for at, cell in enumerate(row.cells) if at in self._tests and cell not in self._missing}
+            # A cell such as "-" is neither a label nor a value.
+            worded = ((at, cell) for at, cell in enumerate(row.cells) if _WORDED.search(cell))
+            tested = {at: cell for at, cell in worded if at in self._tests and cell not in self._missing}
             values = {at: cell for at, cell in tested.items() if self._tests[at](cell)}
             regular = len(row.cells) == self._width
-            if 2 * len(values) < len(tested) or self._are_labels(values):
-                fill = row.filled + (not row.cells[0])  # the corner above row names is often blank
+            if 2 * len(values) < len(tested) or self._are_labels(values, blank_corner=not row.cells[0]):
+                fill = len(set(row.cells) - {""}) + (not row.cells[0])  # the corner above row names is often blank
+                fill = fill if row.filled <= self._width else 1  # more labels than columns: the last resort
                 if fill > most and (regular or row.filled > 1):
                     header, most = index, fill
             elif values and regular and 2 * row.filled > usual_fill:
                 break
         return header
 
-    def _are_labels(self, values: dict[int, str]) -> bool:
+    def _are_labels(self, values: dict[int, str], blank_corner: bool) -> bool:
         """Whether numbers name their columns: years, or a count or scale that the data does not follow."""
         if len(values) < 2 or not all(re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell) for cell in values.values()):
             return False
@@ -149,9 +159,11 @@ class _Body:
         counts = labels[0] in (0, 1) and steps == {1} and all(map(str.isdigit, values.values()))
         fractional = 2 * sum(not cell.lstrip("-").isdigit() for cell in below) > len(below)
         # Each further number in step makes it less likely that this is a row of data.
+        if counts and blank_corner and all(row.cells[0] for row in self._rows):
+            return True
         if counts and fractional:
             return len(labels) >= (2 if labels[0] == 0 else 4)
-        return len(labels) >= 8 and (fractional or (counts and labels[0] == 0))
+        return len(labels) >= 8 and (fractional or counts)
 
 
 def _first_below_titles(rows: list[_Row], width: int) -> int:
@@ -166,6 +178,21 @@ def _first_below_titles(rows: list[_Row], width: int) -> int:
 def _may_be_one_column(rows: list[_Row], start: int) -> bool:
     below_label = start > 0 and rows[start - 1].last_line + 1 == rows[start].first_line
     return below_label and all(re.fullmatch(r"-?[0-9.]+(,[0-9]+)?", ",".join(row.cells)) for row in rows[start:])
+
+
+def _may_be_numeric_names(first: _Row, below: list[_Row]) -> bool:
+    """Rising whole numbers, such as 202401 and 202402, each far outside the range of its column."""
+    labels = {at: cell for at, cell in enumerate(first.cells) if cells.is_number(cell)}
+    if not labels or not all(map(str.isdecimal, labels.values())):
+        return False
+    for at, label in labels.items():
+        column = cells.numbers_among([row.cells[at] for row in below if at < len(row.cells)], ".")
+        if len(column) < _LEAST_ROWS_FOR_A_RANGE:
+            return False
+        reach = 2 * (max(column) - min(column))
+        if min(column) - reach <= float(label) <= max(column) + reach:
+            return False
+    return all(earlier < later for earlier, later in pairwise(map(float, labels.values())))
 
 
 def _labels(header: _Row, body: list[_Row]) -> list[str]:

@@ -61,7 +61,7 @@ def read_heads(storage: Files, files: Sequence[Entry], options: ReadOptions) -> 
                 continue
             heads = heads or _first_heads(head, dialect, heading, options)
             layout = _lined_up(heading, heads.first, file.path, (paths or [file.path])[0])
-            if heading.has_header:
+            if heading.has_header and b"\0" not in head:  # in UTF-16, bytes do not show where lines end
                 seen[b"".join(head.splitlines(keepends=True)[: layout.skipped_lines])] = layout
         paths.append(file.path)
         layouts.append(layout)
@@ -112,12 +112,22 @@ def _lined_up(heading: Heading, first: Heading, path: str, first_path: str) -> L
         return replace(heading.layout, names=expected)
     spellings = {name.lower(): name for name in expected}
     names = tuple(spellings.get(name.lower(), name) for name in names)
-    absent = [name for name in expected if name not in names]
-    extra = [name for name in names if name not in expected]
+    # Unnamed columns may turn out to be empty. The survey tells.
+    unnamed = heading.unnamed | first.unnamed if heading.has_header and first.has_header else frozenset()
+    require_same_columns(
+        [name for name in names if name not in unnamed],
+        path,
+        [name for name in expected if name not in unnamed],
+        first_path,
+    )
+    return replace(heading.layout, names=names)
+
+
+def require_same_columns(names: Sequence[str], path: str, expected: Sequence[str], first_path: str) -> None:
+    absent, extra = sorted(set(expected) - set(names)), sorted(set(names) - set(expected))
     if absent or extra:
         difference = f"lacks the column {absent[0]!r} of" if absent else f"has a column {extra[0]!r} that is not in"
         raise InputError(
             f"{display(path)} {difference} {display(first_path)}: files that are read together need "
             "the same columns and delimiter, so narrow the input with a glob"
         )
-    return replace(heading.layout, names=names)

@@ -20,6 +20,7 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str | None = None
     header: bool | None = None
+    skip_rows: int = 0
     na: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:

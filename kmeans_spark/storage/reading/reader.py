@@ -31,4 +31,4 @@ def read_table(spark: SparkSession, source: str, options: ReadOptions | None = N
             return read_delimited(spark, storage, found, options)
         if format_name == "json":
             return read_json(spark, storage, found, options)
-        return read_columnar(spark, found, format_name, options)
+        return read_columnar(spark, storage, found, format_name, options)

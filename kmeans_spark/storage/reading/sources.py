@@ -1,5 +1,7 @@
 """Which files an input names, and what format they are in."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from kmeans_spark.errors import InputError
@@ -86,3 +88,20 @@ def _data_files(storage: Files, entry: Entry) -> list[Entry]:
 
 def _is_hidden(entry: Entry) -> bool:
     return entry.name.startswith((".", "_")) and "=" not in entry.name
+
+
+@contextmanager
+def plain_failure(what: str) -> Iterator[None]:
+    """Spark's refusal of an input, as one line. Its innermost cause is the one that names the fault."""
+    from py4j.protocol import Py4JJavaError
+    from pyspark.errors import AnalysisException
+
+    try:
+        yield
+    except (AnalysisException, OSError) as error:
+        raise InputError(f"{what}: {str(error).strip().splitlines()[0]}") from None
+    except Py4JJavaError as error:
+        cause = error.java_exception
+        while cause.getCause() is not None:
+            cause = cause.getCause()
+        raise InputError(f"{what}: {' '.join(str(cause.getMessage()).split())[:300]}") from None

@@ -5,22 +5,23 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.features.choice import Column, Kind
+from kmeans_spark.features.choice import Column, Kind, is_named_as_identifier
+from kmeans_spark.features.sql import quoted
 from kmeans_spark.storage.filesystem import Files, display
 from kmeans_spark.storage.reading import splits
-from kmeans_spark.storage.reading.cells import Reading, missing_codes
+from kmeans_spark.storage.reading.cells import Reading, numbers_among
 from kmeans_spark.storage.reading.options import ReadOptions
-from kmeans_spark.storage.reading.sources import Source, read_head
+from kmeans_spark.storage.reading.sources import Source, plain_failure, read_head
 from kmeans_spark.storage.reading.splits import FileNumbers, Split
 from kmeans_spark.storage.reading.survey import SplitSurvey, combine
-from kmeans_spark.storage.reading.table import ROW_COLUMN, SAMPLE_ROWS, Table, quoted, read_columns
+from kmeans_spark.storage.reading.table import ROW_COLUMN, SAMPLE_ROWS, Table, read_columns
 from kmeans_spark.storage.reading.tally import Tally, Verdict, judge, tally_cells
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class StructuredTable(Table):
 
     def _frame(self, readings: Mapping[str, Reading], numeric: Sequence[str]) -> DataFrame:
         frame = read_columns(self.stored, readings)
-        codes = ", ".join(f"{code!r}D" for code in missing_codes(self.na))
+        codes = ", ".join(f"{code!r}D" for code in numbers_among(self.na, "."))
         if not codes:
             return frame
         coded = {column.name for column in self.columns if column.kind == "number"}.intersection(numeric)
@@ -62,16 +63,31 @@ class StructuredTable(Table):
 
 
 def read_catalog_table(spark: SparkSession, name: str, options: ReadOptions) -> Table:
-    with _plain_failure(f"cannot read the table {name!r}"):
+    with plain_failure(f"cannot read the table {name!r}"):
         frame = spark.table(name)
         return _typed_table(frame, tuple(map(splits.decoded, frame.inputFiles())), f"table {name}", options)
 
 
-def read_columnar(spark: SparkSession, source: Source, format_name: str, options: ReadOptions) -> Table:
+def read_columnar(spark: SparkSession, storage: Files, source: Source, format_name: str, options: ReadOptions) -> Table:
     title = "Parquet" if format_name == "parquet" else "ORC"
-    with _plain_failure(f"cannot read {display(source.roots[0].path)} as {title}"):
+    with plain_failure(f"cannot read {display(source.roots[0].path)} as {title}"):
         reader = spark.read.format(format_name).option("mergeSchema", True)
-        return _typed_table(_load(reader, source), source.paths, title, options)
+        # pandas writes times in nanoseconds, which Spark can only read as whole numbers.
+        nanoseconds = _nanosecond_columns(storage.parquet_schema(source.paths[0])) if title == "Parquet" else {}
+        if nanoseconds:
+            spark.conf.set("spark.sql.legacy.parquet.nanosAsLong", "true")
+        frame = _load(reader, source)
+        for name, is_utc in nanoseconds.items():
+            epoch = "TIMESTAMP'1970-01-01 00:00:00Z'" if is_utc else "TIMESTAMP_NTZ'1970-01-01 00:00:00'"
+            time = f"{epoch} + INTERVAL '0.000001' SECOND * ({quoted(name)} DIV 1000)"
+            frame = frame.selectExpr(*(f"{time} AS {quoted(name)}" if c == name else quoted(c) for c in frame.columns))
+        return _typed_table(frame, source.paths, title, options)
+
+
+def _nanosecond_columns(schema: str) -> dict[str, bool]:
+    """Each with whether it is in UTC."""
+    found = re.findall(r"^  \w+ int64 (.+) \(TIMESTAMP\(NANOS,(true|false)\)\)", schema, re.MULTILINE)
+    return {name: is_utc == "true" for name, is_utc in found}
 
 
 def read_json(spark: SparkSession, storage: Files, source: Source, options: ReadOptions) -> Table:
@@ -83,7 +99,7 @@ def read_json(spark: SparkSession, storage: Files, source: Source, options: Read
     reader = spark.read.format("json").options(mode="FAILFAST", multiLine=head.lstrip().startswith("["))
     if options.encoding:
         reader = reader.option("encoding", options.encoding)
-    with _plain_failure(f"cannot read {display(source.roots[0].path)} as JSON Lines (see --format, --encoding)"):
+    with plain_failure(f"cannot read {display(source.roots[0].path)} as JSON Lines (see --format, --encoding)"):
         frame = _load(reader, source)
         if not frame.columns:
             raise InputError(f"{display(source.roots[0].path)} has no rows of data")
@@ -149,11 +165,13 @@ def _load(reader: Any, source: Source) -> DataFrame:
 def _typed_table(frame: DataFrame, files: tuple[str, ...], description: str, options: ReadOptions) -> StructuredTable:
     types = dict(frame.dtypes)
     kinds = {name: _kind(type_name) for name, type_name in types.items()}
-    # Values tell identifiers from measurements, and only text and whole numbers can be identifiers.
-    sampled = [name for name in types if kinds[name] == "text" or types[name] in _INTEGERS][:_SAMPLED_COLUMNS]
+    # Values tell identifiers from measurements.
+    named = [name for name in types if kinds[name] == "number" and is_named_as_identifier(name)]
+    others = [name for name in types if kinds[name] == "text" or types[name] in _INTEGERS]
+    sampled = list(dict.fromkeys(named + others[:_SAMPLED_COLUMNS]))
     rows = frame.selectExpr(*map(quoted, sampled)).take(SAMPLE_ROWS) if sampled else []
     samples = {
-        name: tuple(str(value) for value in values if value is not None)
+        name: tuple(str(value) for value in values if value is not None and value == value)
         for name, values in zip(sampled, zip(*rows, strict=True), strict=False)
     }
     columns = (Column(name, kind, sample=samples.get(name, ())) for name, kind in kinds.items())
@@ -167,20 +185,3 @@ def _typed_table(frame: DataFrame, files: tuple[str, ...], description: str, opt
 
 def _kind(type_name: str) -> Kind:
     return next((kind for pattern, kind in _KINDS.items() if re.fullmatch(pattern, type_name)), "other")
-
-
-@contextmanager
-def _plain_failure(what: str) -> Iterator[None]:
-    """Spark's refusal of an input, as one line. Its innermost cause is the one that names the fault."""
-    from py4j.protocol import Py4JJavaError
-    from pyspark.errors import AnalysisException
-
-    try:
-        yield
-    except AnalysisException as error:
-        raise InputError(f"{what}: {str(error).strip().splitlines()[0]}") from None
-    except Py4JJavaError as error:
-        cause = error.java_exception
-        while cause.getCause() is not None:
-            cause = cause.getCause()
-        raise InputError(f"{what}: {' '.join(str(cause.getMessage()).split())[:300]}") from None

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from kmeans_spark.errors import InputError
 from kmeans_spark.features.choice import Column, find_columns
+from kmeans_spark.features.sql import quoted
 from kmeans_spark.storage.reading.cells import Reading
 from kmeans_spark.storage.reading.tally import Verdict
 
@@ -72,11 +73,6 @@ class Table(ABC):
     def _frame(self, readings: Mapping[str, Reading], numeric: Sequence[str]) -> DataFrame: ...
 
 
-def quoted(name: str) -> str:
-    """A column's name in SQL."""
-    return "`" + name.replace("`", "``") + "`"
-
-
 def read_columns(frame: DataFrame, readings: Mapping[str, Reading]) -> DataFrame:
     """Apply readings to some columns. The others, which Arrow may not be able to carry, stay in the JVM."""
     if not readings:
@@ -95,7 +91,7 @@ def read_columns(frame: DataFrame, readings: Mapping[str, Reading]) -> DataFrame
     schema = StructType()
     for name, reading in readings.items():
         schema.add(fields[name], spark_type(reading))
-    values = pandas_udf(read, schema)(*map(quoted, readings))
+    values = pandas_udf(read, schema)(*map(quoted, readings))  # type: ignore[call-overload]
     kept = [f"__values.{fields[name]} AS {quoted(name)}" if name in fields else quoted(name) for name in frame.columns]
     return frame.withColumn("__values", values).selectExpr(*kept)
 

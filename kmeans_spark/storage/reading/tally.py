@@ -17,6 +17,7 @@ from kmeans_spark.storage.reading.options import ReadOptions
 from kmeans_spark.storage.reading.records import joined, matches, shown
 
 _EXACT_INTEGERS = 2.0**53
+_LINES_OF_TITLES = 10
 
 
 @dataclass(frozen=True)
@@ -181,13 +182,16 @@ def _decimal_mark(tally: Tally, marks_elsewhere: set[str], delimiter: str) -> st
         if delimiter == ",":
             return "." if "." in marks_elsewhere else None
         return None if "." in marks_elsewhere else ","
-    return "."
+    # Semicolons are the mark of places that write 1.234 for a thousand and more.
+    return None if "either." in tally.examples and delimiter == ";" and not marks_elsewhere else "."
 
 
 def _fault(name: str, tally: Tally, mark: str | None) -> str | None:
     examples = tally.examples
     if stray := examples.get("stray"):
         hint = " (if this line names the columns, pass --header)" if stray.line == 1 else ""
+        if stray.line and 1 < stray.line <= _LINES_OF_TITLES:
+            hint = f" (if this line names the columns, pass --skip-rows {stray.line - 1})"
         return f"{stray.place}: {meaning.stray_cause(name, stray.value)}{hint}"
     if mark is None:
         doubtful = examples.get("either,") or examples["either."]

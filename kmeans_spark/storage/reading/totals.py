@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from kmeans_spark.features.sql import quoted
 from kmeans_spark.storage.reading.survey import Ending
-from kmeans_spark.storage.reading.table import ROW_COLUMN, Table, quoted
+from kmeans_spark.storage.reading.table import ROW_COLUMN, Table
 from kmeans_spark.storage.reading.tally import Tally
 
 _LABEL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|suma|somme|gesamt)( \w+)?:?", re.I)

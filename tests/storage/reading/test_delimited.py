@@ -97,6 +97,14 @@ def test_awkward_names_become_distinct_and_usable(load, write):
         ("  x   y\n  1  20\n 30   4\n", {"delimiter": "space"}, ["x", "y"], 2),
         ("a (m, s);b (m, s)\n1,5;2,5\n3,5;4,5\n", {}, ["a (m, s)", "b (m, s)"], 2),
         ("x,tags\n1,a|b|c\n2,d|e|f\n", {}, ["x", "tags"], 2),
+        ("Sales, 2020\nland\tpop\nfen\t1,100,300\nbog\t2,101,301\nlea\t3,102,302\n", {}, ["land", "pop"], 3),
+        ("x;y\n1,85E-03;6,72E-03\n5,38E-03;4,86E-03\n", {}, ["x", "y"], 2),
+        ("a;1,5%;2,5%\nb;3,5%;4,5%\n", {}, ["column_1", "column_2", "column_3"], 2),
+        ("name;address;x\nA;1 Main St, Town, 5, US;1\nB;2 Side St, Town, 6, US;2\n", {}, ["name", "address", "x"], 2),
+        (",0,1\n0,28,40\n1,63,56\n", {}, ["column_1", "0", "1"], 2),
+        ("m,1,2,3,4,5,6,7,8\n" + "a,5,3,9,1,2,8,8,4\n" * 2, {}, ["m", *"12345678"], 2),
+        ("Exported by,Ann,on,Monday\nx,y\n1,2\n3,4\n5,6\n", {}, ["x", "y"], 3),
+        ("Source,WDI\nx,y\n1,2\n3,4\n5,6\n", {"skip_rows": 1}, ["x", "y"], 3),
     ],
 )
 def test_the_header_is_told_from_the_data(content, options, names, rows, spark, write):
@@ -121,6 +129,13 @@ def test_the_header_is_told_from_the_data(content, options, names, rows, spark, 
         (CLEAN + '"rush,4,5\nsedge,1,2\n"ivy",3,4\n', "line 5: a quote"),
         ('x,y\n"1,234",1\n"5,678",2\n', "'1,234'.*--decimal"),
         ("x\n1,5\n2,5\n", "--decimal"),
+        ("name,a,b,\nu,-,-,closed\nv,1,2,\nw,3,4,\nz,5,6,\n", "line 2: column 'a' holds '-'"),
+        ("name,a,b,\nu,n.d.,n.d.,closed\nv,1,2,\nw,3,4,\nz,5,6,\n", "line 2: column 'a' holds 'n.d.'"),
+        ("u,-,-,3\nv,1,2,3\nw,4,5,6\nz,4,5,6\n", "line 1: column 'column_2' holds '-'"),
+        ("Source,WDI\nx,y\n1,2\n3,4\n5,6\n", "--skip-rows 1"),
+        ("shop,202401,202402\n" + "a,10,20\nb,30,15\n" * 3, "line 1: .*--header or --no-header"),
+        ("land,2020\n" + "a,5\nb,7\n" * 3, "line 1: .*--header or --no-header"),
+        ("town;people\nA;1.234\nB;12.500\nC;987\n", "'1.234'.*--decimal"),
         ("name,width\n", "no rows"),
         ("", "empty"),
         ("\n \n", "empty"),
@@ -154,6 +169,28 @@ def test_a_file_with_other_columns_is_named(load, write, tmp_path):
         load(tmp_path)
 
 
+@pytest.mark.parametrize("first", ["1.csv", "3.csv"])
+def test_files_may_differ_in_trailing_columns_only_if_those_are_empty(first, load, write, tmp_path):
+    write("a,b\n1,1\n", "2.csv")
+    write("a,b,,\n1,1,,\n", first)
+    assert load(tmp_path) == (["a", "b"], [(1, 1), (1, 1)])
+    write("a,b,,\n1,1,7,\n", first)
+    with pytest.raises(InputError, match="column 'column_3'"):
+        load(tmp_path)
+
+
+def test_files_in_utf_16_under_one_title_are_matched_by_name(load, write, tmp_path):
+    write("Report\r\na,b\r\n1,100\r\n2,200\r\n".encode("utf-16"), "1.csv")
+    write("Report\r\nb,a\r\n300,3\r\n400,4\r\n".encode("utf-16"), "2.csv")
+    assert load(tmp_path, encoding="utf-16")[1] == [(1, 100), (2, 200), (3, 300), (4, 400)]
+
+
+def test_a_compressed_file_that_was_cut_short_is_named(load, write):
+    whole = gzip.compress(b"x\n" + b"".join(b"%d\n" % number for number in range(400_000)))
+    with pytest.raises(InputError, match=r"cannot read .*cut.csv.gz"):
+        load(write(whole[:-5000], "cut.csv.gz"))
+
+
 def test_inputs_that_spark_would_skip_or_misread_are_refused(load, write, tmp_path):
     with pytest.raises(InputError, match="no such file"):
         load(tmp_path / "absent.csv")
@@ -173,10 +210,7 @@ def test_input_past_a_limit_is_refused(load, write):
 
 def test_a_models_columns_are_numbers_whatever_the_new_file_holds(spark, write):
     table = read_table(spark, write("X,y,z\n1,,a\n2,,b\n"))
-    assert [tuple(row) for row in table.frame(["x", "y"]).select("x", "y").collect()] == [
-        (1, None),
-        (2, None),
-    ]
+    assert [tuple(row) for row in table.frame(["x", "y"]).select("x", "y").collect()] == [(1, None), (2, None)]
     with pytest.raises(InputError, match="column 'z' holds 'a'"):
         table.frame(["z"])
     with pytest.raises(InputError, match="lacks the columns 'v', 'w'"):
@@ -186,11 +220,7 @@ def test_a_models_columns_are_numbers_whatever_the_new_file_holds(spark, write):
 def test_tidy_types_the_columns_that_were_left_as_text(spark, write):
     table = read_table(spark, write("a;b;c;d;e\n1,5;yes; x ;1;7\n2,5;no;NA;2;\noops;;y;3;9\n"))
     rows = table.tidy(table.frame(["d"])).select("a", "b", "c", "d", "e").collect()
-    assert list(map(tuple, rows)) == [
-        (1.5, True, "x", 1, 7),
-        (2.5, False, None, 2, None),
-        (None, None, "y", 3, 9),
-    ]
+    assert list(map(tuple, rows)) == [(1.5, True, "x", 1, 7), (2.5, False, None, 2, None), (None, None, "y", 3, 9)]
 
 
 @pytest.mark.usefixtures("small_splits")

@@ -33,7 +33,9 @@ def values(cells, **context):
         (["1,234"], {"beside": ["2.5"]}, [1234]),
         (["1,234"], {"beside": ["2,5"]}, [1.234]),
         (["1,234"], {"decimal": "."}, [1234]),
-        (["1.234"], {}, [1.234]),
+        (["1.234"], {"delimiter": ","}, [1.234]),
+        (["1.234"], {"beside": ["2.5"]}, [1.234]),
+        (["1,000", "1", "2.5"], {"na": ("1,000",)}, [None, 1, 2.5]),
         (["1.234"], {"beside": ["2,5"]}, [1234]),
         (["$1,200.50", "-$3", "0"], {}, [1200.5, -3, 0]),
         (["($1,200.50)", "3-", "1e-2"], {}, [-1200.5, -3, 0.01]),
@@ -51,6 +53,7 @@ def test_cells_have_the_values_that_their_writer_meant(cells, context, expected)
     ("cells", "context", "message"),
     [
         (["1,234", "5"], {}, "nothing settles"),
+        (["1.234", "5"], {}, "nothing settles"),
         (["1.234"], {"beside": ["1,2"], "delimiter": ","}, "nothing settles"),
         (["1.5", "2,5"], {}, "'2,5', whose decimal mark disagrees with '1.5'"),
         (["1.5"], {"decimal": ","}, "disagrees with --decimal"),

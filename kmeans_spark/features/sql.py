@@ -1,0 +1,5 @@
+"""Users' names in Spark SQL."""
+
+
+def quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
