@@ -52,10 +52,7 @@ def choose(clusterings: Sequence[Clustering], geometry: Geometry, seed: int) -> 
 
 def _best(scores: Sequence[Scores], rated: Sequence[int]) -> int:
     """Calinski–Harabasz alone drifts up with k in few dimensions, and the silhouette alone favours coarse cuts."""
-    values = {at: scores[at].silhouette or 0 for at in rated}
-    # In small clusters chance gaps raise Calinski–Harabasz, while the silhouette shows that they cut a true one.
-    rivals = [at for at in rated if 1 - values[at] <= 2 * (1 - max(values.values()))]
-    return max(rivals, key=lambda at: (scores[at].calinski_harabasz or 0) * values[at])
+    return max(rated, key=lambda at: (scores[at].calinski_harabasz or 0) * (scores[at].silhouette or 0))
 
 
 def _against_chance(clustering: Clustering, rng: np.random.Generator) -> tuple[float, float]:
