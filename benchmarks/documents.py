@@ -55,19 +55,18 @@ def main():
     frame, warm = as_frame(spark, rows), as_frame(spark, rows[:8000])
     print(f"{rows.nnz:,} non-zeros")
     heading(f"TF-IDF, cosine, k={K}", "", "s", "iterations", "cost", "driver, MB", "a worker, MB")
-    fixed = {"initMode": "random", "tol": 0, "maxIter": ITERATIONS}
-    for name, kind, settings in (
-        ("ours, random start", KMeans, fixed),
-        ("MLlib, random start", MLlibKMeans, fixed),
-        ("ours, default", KMeans, {}),
-        ("MLlib, default", MLlibKMeans, {}),
-    ):
-        estimator = kind(k=K, distanceMeasure="cosine", seed=1, **settings)
-        estimator.fit(warm, {estimator.k: 2, estimator.maxIter: 2})
+
+    def fit(name, estimator):
+        estimator.setParams(k=K, distanceMeasure="cosine", seed=1).fit(warm, {estimator.k: 2, estimator.maxIter: 2})
         with Peaks() as peaks:
-            seconds, model = timed(lambda estimator=estimator: estimator.fit(frame))
-        memory = (peaks.driver, peaks.worker) if kind is KMeans else ("", "")
+            seconds, model = timed(lambda: estimator.fit(frame))
+        memory = (peaks.driver, peaks.worker) if isinstance(estimator, KMeans) else ("", "")
         row(name, seconds, model.summary.numIter, f"{cosine_cost(rows, model.clusterCenters()):.6g}", *memory)
+        return model.summary.numIter
+
+    fit("ours, default", KMeans())
+    iterations = fit("ours, random start", KMeans(initMode="random", tol=0, maxIter=ITERATIONS))
+    fit("MLlib, random start", MLlibKMeans(initMode="random", tol=0, maxIter=iterations))
 
 
 if __name__ == "__main__":

@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmeans_spark.core import simd
 from kmeans_spark.core.arrays import Floats, Ints, Labels, Rows, index
 from kmeans_spark.core.compiled import kernel
 
 # Under this share of |x|², |x|² − 2x·c + |c|² has lost too many digits, and differences are summed instead.
 _CANCELLED = 1e-6
+# A wide table is far larger than the cache, so the first centroids of a later non-zero are fetched early.
+_AHEAD, _PREFETCHED = 8, 64
 
 
 class Table(NamedTuple):
@@ -75,12 +78,15 @@ def _summed_differences(rows: _Sparse, row: int, table: Table, cluster: int) -> 
 def _nearest(rows: _Sparse, table: Table) -> Labels:
     k = len(table.norms)
     labels = np.empty(len(rows.starts) - 1, np.int32)
-    dots = np.empty(k)
+    dots, last = np.empty(k), len(rows.columns) - 1
     for row in range(len(labels)):
         for cluster in range(k):
             dots[cluster] = 0.0
         for entry in range(rows.starts[row], rows.starts[row + 1]):
-            value, column = rows.values[entry], np.uint32(rows.columns[entry])
+            coming = index(rows.columns[np.uint64(min(entry + _AHEAD, last))]) * k
+            for offset in range(0, min(k, _PREFETCHED), 16):
+                simd.prefetch(table.values, coming + offset)
+            value, column = rows.values[np.uint64(entry)], np.uint32(rows.columns[np.uint64(entry)])
             for cluster in range(k):
                 dots[cluster] += value * table.values[column, cluster]
         norm, shortest = _squared_length(rows, row), np.inf

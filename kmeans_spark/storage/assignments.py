@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from kmeans_spark.storage.publishing import ASSIGNMENTS, ASSIGNMENTS_CSV, Stage
@@ -13,12 +14,16 @@ if TYPE_CHECKING:
 
 CSV_ROW_LIMIT = 1_000_000
 
+_DICTIONARY = "parquet.enable.dictionary"
 _NOT_SHARED = "give --output a file system that the driver and every executor share"
 
 
 def write_parquet(stage: Stage, assigned: DataFrame, rows: int) -> None:
     folder = stage.path(ASSIGNMENTS)
-    assigned.drop(ROW_COLUMN).write.parquet(folder)
+    # Trying a dictionary on measurements, which seldom repeat, would take a quarter of the time.
+    repeating = [name for name, type_name in assigned.dtypes if not re.search("double|float|vector", type_name)]
+    dictionaries = {_DICTIONARY: False} | {f"{_DICTIONARY}#{name}": True for name in repeating}
+    assigned.drop(ROW_COLUMN).write.options(**dictionaries).parquet(folder)
     # An executor that wrote to a disk of its own reports success all the same.
     found = sum(map(stage.files.parquet_rows, _parts(stage, folder)))
     if found != rows:
