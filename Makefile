@@ -61,7 +61,7 @@ $(DIST)/environment.tar.gz: pyproject.toml $(wildcard constraints/*.txt)
 # Moves every pin but Spark's to the newest version that resolves.
 pins:
 	$(PYTHON) -m venv --clear build/pins
-	build/pins/bin/python -m pip install --quiet --editable ".[dev,bench]" "pandas<3"
+	build/pins/bin/python -m pip install --quiet --editable ".[spark,dev,bench]" "pandas<3"
 	{ echo '# Written by `make pins`. pandas stays below 3, which pyspark warns about.'; \
 	  build/pins/bin/python -m pip freeze --exclude-editable --exclude pyspark --exclude py4j; \
 	} > constraints/libraries.txt
