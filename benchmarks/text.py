@@ -22,10 +22,11 @@ def written(rows):
 
 
 def ours(spark, path):
-    """To the features in blocks on the executors, and one pass of a fit."""
+    """Through a whole fit of one cluster, whose few passes count against us."""
     table = read_table(spark, str(path))
     features = choose_columns(table.columns).numeric
-    KMeans(k=1, initMode="random", maxIter=0, inputCols=list(features)).fit(table.frame(features))
+    estimator = KMeans(k=1, initMode="random", maxIter=0, inputCols=list(features))
+    estimator.fit_with(table.frame(features), feed_of=table.feed_of(features))
 
 
 def theirs(spark, path):

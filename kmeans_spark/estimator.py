@@ -9,6 +9,7 @@ from pyspark.sql import DataFrame
 from kmeans_spark import persistence
 from kmeans_spark.core.checkpoint import Checkpoints
 from kmeans_spark.core.result import ProgressListener
+from kmeans_spark.engine.feed import FeedOf
 from kmeans_spark.errors import InputError, plain_input_errors
 from kmeans_spark.model import KMeansModel
 from kmeans_spark.model_format import Contents, Training
@@ -41,10 +42,12 @@ class KMeans(Estimator[KMeansModel], KMeansParams, MLReadable["KMeans"], MLWrita
         match: KMeansModel | None = None,
         checkpoints: Checkpoints | None = None,
         progress: ProgressListener | None = None,
+        feed_of: FeedOf | None = None,
     ) -> KMeansModel:
         """Fit, from the centroids of `start`, or numbering the clusters after those of `match`.
 
         Either model's preparation of features is kept. `checkpoints` lets a fit that was cut short resume.
+        `feed_of` is a faster way to the same rows.
         """
         if dataset.isStreaming:
             raise InputError("A fit needs all of its rows: it cannot read a streaming DataFrame.")
@@ -61,7 +64,7 @@ class KMeans(Estimator[KMeansModel], KMeansParams, MLReadable["KMeans"], MLWrita
         if earlier := start or match:
             self._refuse_other_distance(earlier)
         with plain_input_errors():
-            outcome = train(dataset, order, checkpoints, progress)
+            outcome = train(dataset, order, checkpoints, progress, feed_of)
 
         found = outcome.clustering
         training = Training(outcome.rows, tuple(found.sizes.tolist()), found.cost, float(found.weights.sum()))

@@ -15,6 +15,7 @@ from kmeans_spark.core.matching import Match, describe_match, numbering_after
 from kmeans_spark.core.options import Options
 from kmeans_spark.core.points import Converted
 from kmeans_spark.core.result import Clustering, Progress, ProgressListener
+from kmeans_spark.engine.feed import FeedOf
 from kmeans_spark.engine.opening import open_points
 from kmeans_spark.errors import InputError
 from kmeans_spark.features import survey
@@ -78,7 +79,11 @@ class _Stopwatch:
 
 
 def train(
-    frame: DataFrame, order: Order, checkpoints: Checkpoints | None, listener: ProgressListener | None
+    frame: DataFrame,
+    order: Order,
+    checkpoints: Checkpoints | None,
+    listener: ProgressListener | None,
+    feed_of: FeedOf | None,
 ) -> Outcome:
     options, progress = order.options, _Stopwatch(listener)
     progress(Progress("loading"))
@@ -88,8 +93,9 @@ def train(
     encoding = earlier.preparation.encoding if earlier else plan_encoding(frame, order.features, order.weight)
     _refuse_if_too_large(options, encoding.width)
     selected = frame.selectExpr(*selection(frame, encoding.columns, order.weight))
+    names = [column.name for column in encoding.columns] + ([order.weight] if order.weight else [])
 
-    with open_points(selected, BlockReader(encoding, order.weight)) as raw:
+    with open_points(selected, BlockReader(encoding, order.weight), feed_of(names) if feed_of else None) as raw:
         counts = survey.count_rows(raw, encoding.width)
         if not counts.rows:
             raise InputError("There are no rows to cluster: the input is empty.")

@@ -45,6 +45,7 @@ def run(spark: SparkSession, options: Options) -> str:
             match=match,
             checkpoints=job.stage.checkpoints if job.stage else None,
             progress=job.progress,
+            feed_of=table.feed_of(choice.typed, choice.categorical),
         )
         job.seconds |= model.summary.seconds
 

@@ -34,6 +34,10 @@ _FOR_SMALL_INPUT = {
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.shuffle.partitions": "1",
 }
+_FOR_LARGE_INPUT = {
+    "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC -XX:MetaspaceSize=256m",  # pauses do a batch job no harm
+    "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
+}
 _INSTALL_SPARK = (
     "Spark is not installed: run pip install 'pyspark>=3.5' (or install this package with its [spark] "
     "extra), or start the job with your cluster's spark-submit"
@@ -144,8 +148,7 @@ def _gateway(options: Options) -> Any:
     if re.fullmatch(r"local(\[.*\])?", master):
         if sys.platform == "linux":  # macOS cannot safely fork once such libraries are loaded
             conf.set("spark.python.daemon.module", warming.__name__)
-        if _is_small(options):
-            conf.setAll(list(_FOR_SMALL_INPUT.items()))
+        conf.setAll(list((_FOR_SMALL_INPUT if _is_small(options) else _FOR_LARGE_INPUT).items()))
     # These go on the JVM's command line, which every user can read. The rest follow once it runs.
     conf.setAll([(name, value) for name, value in options.conf if not is_secret(name)])
     with tempfile.TemporaryFile("w+", errors="replace") as log:

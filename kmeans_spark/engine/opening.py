@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pyspark.sql import DataFrame, SparkSession
 
 from kmeans_spark.core.points import Points
+from kmeans_spark.engine.feed import Feed
 from kmeans_spark.engine.streamed import StreamedPoints
 from kmeans_spark.engine.tasks import Reader
 
@@ -15,7 +16,7 @@ def is_connect(spark: SparkSession) -> bool:
 
 
 @contextmanager
-def open_points(frame: DataFrame, read: Reader) -> Iterator[Points]:
+def open_points(frame: DataFrame, read: Reader, feed: Feed | None) -> Iterator[Points]:
     """Nothing of the points is left behind afterwards."""
     spark = frame.sparkSession
     # Block files would put on disk, in the clear, what Spark has been told to encrypt.
@@ -24,5 +25,5 @@ def open_points(frame: DataFrame, read: Reader) -> Iterator[Points]:
     else:
         from kmeans_spark.engine.stored import StoredPoints
 
-        with closing(StoredPoints(frame, read)) as points:
+        with closing(StoredPoints(frame, read, feed)) as points:
             yield points

@@ -15,6 +15,7 @@ from pyspark.sql import DataFrame
 from kmeans_spark.core.points import Task, add_by_key
 from kmeans_spark.engine import cluster, parquet_scan, tasks
 from kmeans_spark.engine.digests import INPUT_CHANGED, Witness
+from kmeans_spark.engine.feed import Feed
 from kmeans_spark.engine.store import Store
 from kmeans_spark.engine.tasks import MISSED, Handle, Reader, Share
 from kmeans_spark.errors import InputError
@@ -29,14 +30,14 @@ _numbers, _live, _lock = itertools.count(), set[int](), threading.Lock()
 
 
 class StoredPoints:
-    def __init__(self, frame: DataFrame, read: Reader) -> None:
+    def __init__(self, frame: DataFrame, read: Reader, feed: Feed | None) -> None:
         self._frame, self._read, self._context = frame, read, frame.sparkSession.sparkContext
         self._witness = Witness()
         self._store: Store | None = None
         self._handles: RDD[Handle] | None = None
         self._tasks = cluster.task_count(self._context)
         self._scan = parquet_scan.plain_parquet_scan(frame)
-        self._spread = False
+        self._feed, self._spread = feed or Feed(frame, iter), False
 
     def reduce(self, task: Task) -> dict[Any, Any]:
         # A partition that was read again can hold other rows, though all together are the same.
@@ -93,7 +94,7 @@ class StoredPoints:
             self._shares = _dealt(sizes, self._context.defaultParallelism)
             self._carrier: RDD[Any] = self._context.parallelize([], len(self._shares))
         elif self._is_lopsided(sizes):
-            self._frame, self._scan, self._spread = self._frame.repartition(self._tasks or 1), None, True
+            self._feed, self._scan, self._spread = Feed(self._frame.repartition(self._tasks or 1), iter), None, True
             self.close()
             self._load()
         else:
@@ -111,9 +112,9 @@ class StoredPoints:
             return splits.mapPartitionsWithIndex(
                 partial(parquet_scan.load_splits, store, self._read, self._scan.columns)
             )
-        frame = self._frame.coalesce(self._tasks) if self._tasks else self._frame
-        loaded = frame.mapInArrow(partial(tasks.load_from_spark, store, self._read), "rows long, error string")
-        return loaded.rdd.mapPartitions(tasks.as_handles)
+        source = self._feed.source.coalesce(self._tasks) if self._tasks else self._feed.source
+        load = partial(tasks.load_from_spark, store, self._read, self._feed.convert)
+        return source.mapInArrow(load, "rows long, error string").rdd.mapPartitions(tasks.as_handles)
 
     def close(self) -> None:
         store, handles, self._store, self._handles = self._store, self._handles, None, None

@@ -12,6 +12,7 @@ from pyspark import Broadcast, TaskContext
 
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.points import Task, add_by_key
+from kmeans_spark.engine.feed import Convert
 from kmeans_spark.engine.store import Store
 from kmeans_spark.errors import InputError
 
@@ -39,10 +40,12 @@ def load(store: Store, read: Reader, partition: int, batches: Iterable[pa.Record
         return Handle(0, str(error))
 
 
-def load_from_spark(store: Store, read: Reader, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def load_from_spark(
+    store: Store, read: Reader, convert: Convert, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
     context = TaskContext.get()
     assert context is not None
-    handle = load(store, read, context.partitionId(), batches)
+    handle = load(store, read, context.partitionId(), convert(batches))
     deque(batches, 0)
     yield pa.record_batch({"rows": [handle.rows], "error": pa.array([handle.error], pa.string())})
 

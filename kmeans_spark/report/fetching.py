@@ -1,6 +1,7 @@
 """Getting the rows that the report shows: all of small data, and a bounded choice of large data."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from kmeans_spark.engine.feed import Feed, FeedOf
 from kmeans_spark.errors import InputError
-from kmeans_spark.features.choice import Column
+from kmeans_spark.features.choice import Column, find_columns
 from kmeans_spark.storage.filesystem import Files, display
 from kmeans_spark.storage.reading import splits
 from kmeans_spark.storage.reading.cells import Reading
@@ -77,6 +78,15 @@ class DelimitedTable(Table):
         schema = StructType([StructField(f"c{position}", type_) for position, type_ in enumerate(types)])
         rows = self.lines.mapInArrow(lambda batches: parser.rows(batches, by_name), schema)
         return rows.toDF(*self.names, ROW_COLUMN)
+
+    def feed_of(self, numeric: Sequence[str], categorical: Sequence[str] = ()) -> FeedOf:
+        parser, (_, readings) = self.parser, self._readings(numeric, categorical)
+
+        def feed(names: Sequence[str]) -> Feed:
+            order = [list(readings).index(column.name) for column in find_columns(self.columns, names)]
+            return Feed(self.lines, lambda batches: (rows.select(order) for rows in parser.rows(batches, readings)))
+
+        return feed
 
 
 def read_delimited(spark: SparkSession, storage: Files, source: Source, options: ReadOptions) -> Table:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from kmeans_spark.engine.feed import FeedOf
 from kmeans_spark.errors import InputError
 from kmeans_spark.features.choice import Column, find_columns
 from kmeans_spark.features.sql import quoted
@@ -45,17 +46,26 @@ class Table(ABC):
         Text inputs gain ROW_COLUMN, the row's number in input order, counted from 1.
         """
         wanted = [*numeric, *categorical]
-        found = [column.name for column in find_columns(self.columns, wanted)]
+        found, readings = self._readings(numeric, categorical)
+        frame = self._frame(readings, found[: len(numeric)])
+        # A model's columns are found whatever their case, and then go by the model's spelling.
+        respelled = {name: given for name, given in zip(found, wanted, strict=True) if name != given}
+        return frame.toDF(*(respelled.get(name, name) for name in frame.columns)) if respelled else frame
+
+    def feed_of(self, numeric: Sequence[str], categorical: Sequence[str] = ()) -> FeedOf | None:
+        """A faster way to those columns of `frame`, if there is one."""
+        return None
+
+    def _readings(self, numeric: Sequence[str], categorical: Sequence[str]) -> tuple[list[str], dict[str, Reading]]:
+        """The columns' own names, and how to read those that are stored as text."""
+        found = [column.name for column in find_columns(self.columns, [*numeric, *categorical])]
         readings = {}
         for position, name in enumerate(found):
             if verdict := self.verdicts.get(name):
                 if position < len(numeric) and verdict.fault:
                     raise InputError(verdict.fault)
                 readings[name] = verdict.reading if position < len(numeric) else _as_text(verdict.reading)
-        frame = self._frame(readings, found[: len(numeric)])
-        # A model's columns are found whatever their case, and then go by the model's spelling.
-        respelled = {name: given for name, given in zip(found, wanted, strict=True) if name != given}
-        return frame.toDF(*(respelled.get(name, name) for name in frame.columns)) if respelled else frame
+        return found, readings
 
     def tidy(self, frame: DataFrame) -> DataFrame:
         """Turn the columns that `frame` left as text into values, for summaries. Stray words become null."""
