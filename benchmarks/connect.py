@@ -1,5 +1,6 @@
 """20 iterations over Spark Connect, beside MLlib on the same server: python -m benchmarks.connect"""
 
+import gc
 import os
 import sys
 from dataclasses import replace
@@ -28,6 +29,10 @@ def main():
         ours, _ = timed(lambda frame=frame, k=fifth.k: ours_iterations(frame, k))
         theirs, _ = timed(lambda frame=frame, k=fifth.k: peers.mllib_iterations(frame, k, ITERATIONS))
         row(workload.name, ours, theirs, theirs / ours)
+    # An MLlib model that is freed as Python exits calls the server, and waits for ever.
+    del _
+    gc.collect()
+    spark.stop()
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """A plain CSV of 1 GB, beside Spark's own reader: python -m benchmarks.text"""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -22,15 +23,19 @@ def written(rows):
 
 
 def ours(spark, path):
-    """Through a whole fit of one cluster, whose few passes count against us."""
-    table = read_table(spark, str(path))
+    """Seconds until the features are in blocks: a look at every row, and the first phase of a fit."""
+    looking, table = timed(lambda: read_table(spark, str(path)))
     features = choose_columns(table.columns).numeric
     estimator = KMeans(k=1, initMode="random", maxIter=0, inputCols=list(features))
-    estimator.fit_with(table.frame(features), feed_of=table.feed_of(features))
+    model = estimator.fit_with(table.frame(features), feed_of=table.feed_of(features))
+    return looking + model.summary.seconds["loading"]
 
 
 def theirs(spark, path):
-    spark.read.csv(str(path), header=True, inferSchema=True).write.format("noop").mode("overwrite").save()
+    def read():
+        spark.read.csv(str(path), header=True, inferSchema=True).write.format("noop").mode("overwrite").save()
+
+    return timed(read)[0]
 
 
 def main():
@@ -40,7 +45,7 @@ def main():
     heading("Loading the features of a CSV", "GB", "ours, s", "Spark's inferSchema, s", "ratio")
     for read in (ours, theirs):
         read(spark, warm)
-    mine, others = (timed(lambda read=read: read(spark, path))[0] for read in (ours, theirs))
+    mine, others = np.median([[ours(spark, path), theirs(spark, path)] for _ in range(3)], axis=0).tolist()
     row(path.stat().st_size / 1e9, mine, others, others / mine)
 
 

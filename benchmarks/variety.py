@@ -31,6 +31,7 @@ SHAPES = {
     "one-file": replace(BASE, name="one-file", files=1),
     "2000-files": replace(BASE, name="small-files", files=2000),
 }
+WITHOUT_PEER = ("one-file", "2000-files", "k=20000")  # it reads no files, and seeds 20,000 centroids too slowly
 SETTINGS = {
     "cosine": {"distanceMeasure": "cosine"},
     "weights": {"weightCol": "weight"},
@@ -62,7 +63,7 @@ def library_case(spark, name, with_peer):
         frame = frame.repartition(2, (functions.abs(functions.hash("features")) % 10 == 0).cast("int") * 2)
     seconds, model = timed(lambda: KMeans(k=workload.k).setParams(**SETTINGS.get(name, {})).fit(frame))
     theirs = ["", ""]
-    if with_peer and name in (*SHAPES, "fashion") and "file" not in name:
+    if with_peer and name in (*SHAPES, "fashion") and name not in WITHOUT_PEER:
         points = workload.points() if points is None else points
         taken, centroids = timed(lambda: peers.sklearn_default(points, workload.k))
         theirs = [taken, f"{100 * (cost_of(points, centroids) / cost_of(points, model.clusterCenters()) - 1):+.2f}%"]
