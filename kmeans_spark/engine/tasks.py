@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
+from zipimport import zipimporter
 
 import pyarrow as pa
 from pyspark import Broadcast, TaskContext
@@ -67,6 +68,7 @@ def map_blocks(task: Task, blocks: Iterable[Block]) -> dict[Hashable, Any]:
 
     totals = add_by_key(pairs())
     _spare_the_collector()
+    _spare_the_importers()
     return totals
 
 
@@ -94,3 +96,10 @@ def _spare_the_collector() -> None:
     if len(sys.modules) != _modules_when_frozen:
         _modules_when_frozen = len(sys.modules)
         gc.freeze()
+
+
+def _spare_the_importers() -> None:
+    """Before every task, Spark 3.5 has each cached importer list its archive again, which takes 70 ms in all."""
+    for path, importer in list(sys.path_importer_cache.items()):
+        if isinstance(importer, zipimporter):
+            del sys.path_importer_cache[path]
