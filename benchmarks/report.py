@@ -22,6 +22,13 @@ def with_names(source, folder):
     return folder
 
 
+def measure(source, k, output):
+    command = ["kmeans-spark", "fit", source, "-k", str(k), "--output", output, "--overwrite"]
+    whole, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True))
+    added = json.loads((output / "summary.json").read_text())["seconds"]["describing the clusters"]
+    return whole, added, 100 * added / (whole - added)
+
+
 def main():
     print_machine()
     heading("The report", "", "whole process, s", "profiles and report, s", "added, %", "page, MB")
@@ -29,10 +36,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "out")
         for name, source in (("mid", mid.parquet()), ("mid, named", with_names(mid.parquet(), Path(scratch, "in")))):
-            command = ["kmeans-spark", "fit", source, "-k", str(mid.k), "--output", output, "--overwrite"]
-            whole, _ = timed(lambda command=command: subprocess.run(command, check=True, capture_output=True))
-            added = json.loads((output / "summary.json").read_text())["seconds"]["describing the clusters"]
-            row(name, whole, added, 100 * added / (whole - added), (output / "report.html").stat().st_size / 1e6)
+            runs = np.array([measure(source, mid.k, output) for _ in range(3)])
+            row(name, *np.median(runs, axis=0).tolist(), (output / "report.html").stat().st_size / 1e6)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from kmeans_spark.core.arrays import Floats, Ints, to_dense
 from kmeans_spark.core.census import Census
 from kmeans_spark.core.checkpoint import Checkpoints, Keeper
 from kmeans_spark.core.choosing import choose
+from kmeans_spark.core.extremes import Extremes
 from kmeans_spark.core.geometry import Geometry
 from kmeans_spark.core.labelling import Step
 from kmeans_spark.core.lloyd import Descent, descend, resume
@@ -19,7 +20,7 @@ from kmeans_spark.core.points import Points
 from kmeans_spark.core.result import Clustering, Progress, ProgressListener, Run, Sample, Snapshot
 from kmeans_spark.core.sampling import farthest, thinned
 from kmeans_spark.core.starts import find_starts, first_sample, small_sample_size
-from kmeans_spark.core.tally import Request, Tally, means, per_cluster, tally
+from kmeans_spark.core.tally import Request, Tally, final_tally, means, per_cluster, tally
 from kmeans_spark.core.trail import Trail
 
 # From centroids and sizes to the order in which to number the clusters.
@@ -108,9 +109,9 @@ def _measure(
     runs, geometry = [run for group in groups for run in group], options.geometry
     orders = [numbering(run.centroids, per_cluster(run.totals, "sizes", len(run.centroids))) for run in runs]
     steps = [run.step.renumbered(order) for run, order in zip(runs, orders, strict=True) if run.step]
-    finals = tally(points, [Request(step, "final") for step in steps], geometry)
+    finals = final_tally(points, steps, geometry)
     results = [
-        _clustering(points, run, order, final, geometry, sample)
+        _clustering(points, run, order, *final, geometry, sample)
         for run, order, final in zip(runs, orders, finals, strict=True)
     ]
     measured = iter(results)
@@ -122,7 +123,7 @@ def _measure(
 
 
 def _clustering(
-    points: Points, run: Descent, order: Ints, final: Tally, geometry: Geometry, sample: Sample
+    points: Points, run: Descent, order: Ints, final: Tally, extremes: Extremes, geometry: Geometry, sample: Sample
 ) -> Clustering:
     centroids, k = run.centroids[order], len(order)
     sizes, weights = per_cluster(final, "sizes", k), per_cluster(final, "weights", k)
@@ -140,6 +141,8 @@ def _clustering(
         weights=weights,
         costs=costs,
         mean_distances=per_cluster(final, "distances", k) / np.where(weights > 0, weights, 1),
+        nearest=extremes.nearest,
+        farthest=extremes.farthest,
         means=cluster_means,
         history=tuple(run.history),
         converged=run.converged,

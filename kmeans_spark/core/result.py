@@ -72,6 +72,8 @@ class Clustering:
     weights: Floats  # their total weight
     costs: Floats  # each cluster's part of the cost
     mean_distances: Floats
+    nearest: Floats  # each cluster's few least distances, as in `Extremes`
+    farthest: Floats
     means: Floats  # of each cluster's points: where one more iteration would put its centroid
     history: tuple[Iteration, ...]
     converged: bool

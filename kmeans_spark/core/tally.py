@@ -10,6 +10,7 @@ from kmeans_spark.core import exact
 from kmeans_spark.core.arrays import Floats, Labels, Rows, is_dense
 from kmeans_spark.core.block import Block
 from kmeans_spark.core.exact import ExactSums, sum_by_group
+from kmeans_spark.core.extremes import Extremes
 from kmeans_spark.core.geometry import Geometry
 from kmeans_spark.core.labelling import Step, changes_of, labels_of
 from kmeans_spark.core.points import Points
@@ -18,6 +19,7 @@ from kmeans_spark.core.points import Points
 Quantity = Literal["sums", "cells", "sizes", "weights", "costs", "distances"]
 Tally = dict[Quantity, ExactSums]
 
+_EXTREMES = "extremes"
 _VALUES_A_KEY = 1 << 17
 _MOST_KEYS = 64
 
@@ -27,7 +29,7 @@ class Request:
     """What one run wants from a pass.
 
     whole: sums, sizes and costs. change: the same of only the rows that changed cluster since the earlier
-    centroids, to add to the earlier totals. final: sizes, costs and distances.
+    centroids, to add to the earlier totals. final: sizes, costs, distances and their extremes.
     """
 
     step: Step
@@ -39,18 +41,21 @@ class _TallyTask:
     requests: Sequence[Request]
     geometry: Geometry
 
-    def __call__(self, block: Block) -> Iterator[tuple[tuple[int, Quantity, int], ExactSums]]:
+    def __call__(self, block: Block) -> Iterator[tuple[tuple[int, str, int], ExactSums | Extremes]]:
         for run, request in enumerate(self.requests):
             k, width = request.step.centroids.shape
             span = max(_VALUES_A_KEY // width, -(-k // _MOST_KEYS))
             for quantity, sums in self._sums(block, request):
+                if isinstance(sums, Extremes):
+                    yield (run, quantity, 0), sums
+                    continue
                 # Large sums are keyed by ranges of clusters, so that several reducers share them.
                 stride = {"sums": span, "cells": span * width}.get(quantity, k)
                 for first in range(0, int(sums.groups[-1]) + 1, stride):
                     if len((part := sums.between(first, first + stride)).groups):
                         yield (run, quantity, first), part
 
-    def _sums(self, block: Block, request: Request) -> Iterator[tuple[Quantity, ExactSums]]:
+    def _sums(self, block: Block, request: Request) -> Iterator[tuple[str, ExactSums | Extremes]]:
         centroids, weights, k = request.step.centroids, block.weights, request.step.centroids.shape[0]
         picks = sources = None
         if request.kind == "change":
@@ -75,7 +80,9 @@ class _TallyTask:
             yield "weights", sum_by_group(weights[:, None], labels, out_of=sources)
 
         if request.kind == "final":
-            yield "distances", _weighted_sums(self.geometry.distances(squared), weights, labels)
+            distances = self.geometry.distances(squared)
+            yield "distances", _weighted_sums(distances, weights, labels)
+            yield _EXTREMES, Extremes.of(distances, labels, k)
         elif is_dense(block.rows):
             within = block.remembered("extent", lambda: exact.extent(block.rows))
             yield ("sums", sum_by_group(block.rows, labels, weights, picks=picks, out_of=sources, within=within))
@@ -99,8 +106,18 @@ def _sparse_sums(rows: Rows, weights: Floats | None, labels: Labels, sources: La
 
 def tally(points: Points, requests: Sequence[Request], geometry: Geometry) -> list[Tally]:
     """One pass, shared by all the requests."""
-    parts: list[dict[Quantity, list[ExactSums]]] = [{} for _ in requests]
-    for (run, quantity, _), sums in points.reduce(_TallyTask(requests, geometry)).items():
+    return _by_run(points.reduce(_TallyTask(requests, geometry)), len(requests))
+
+
+def final_tally(points: Points, steps: Sequence[Step], geometry: Geometry) -> list[tuple[Tally, Extremes]]:
+    totals = points.reduce(_TallyTask([Request(step, "final") for step in steps], geometry))
+    extremes = [totals.pop((run, _EXTREMES, 0)) for run in range(len(steps))]
+    return list(zip(_by_run(totals, len(steps)), extremes, strict=True))
+
+
+def _by_run(totals: dict[tuple[int, Quantity, int], ExactSums], runs: int) -> list[Tally]:
+    parts: list[dict[Quantity, list[ExactSums]]] = [{} for _ in range(runs)]
+    for (run, quantity, _), sums in totals.items():
         parts[run].setdefault(quantity, []).append(sums)
     return [{quantity: exact.total(terms) for quantity, terms in found.items()} for found in parts]
 

@@ -76,7 +76,7 @@ class RowSource:
         source, sizes = self.assignments, self.clustering.sizes
         sample_points = self.clustering.sample.rows
         sample = self._shown(sample_points, [""] * sample_points.shape[0], complete=False)
-        quotas = quotas_for(sizes, sample, budget * 3 // 4, named=named, thorough=thorough)
+        quotas = quotas_for(self.clustering, sample, budget * 3 // 4, named=named, thorough=thorough)
         if not (thorough or quotas.rows.any()):
             return sample
 

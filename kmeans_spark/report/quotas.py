@@ -1,16 +1,15 @@
-"""Which rows of large data to fetch, decided from the fit's own sample so that one pass is enough."""
+"""Which rows of large data to fetch, decided from what the fit knows so that one pass is enough."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from kmeans_spark.core.arrays import Floats, Ints
+from kmeans_spark.core.result import Clustering
 from kmeans_spark.report.contrast import largest
 from kmeans_spark.report.shown import Shown, examples_a_cluster, least_rows_a_cluster
 
 MOST_CLUSTERS = 1500  # those with rows of their own; the largest come first
-# Where each sampled point stands for this many rows, its cluster has plenty beyond the sample's extremes.
-_SPARSE_SAMPLING = 200
 _SLACK = 1e-9
 
 
@@ -24,12 +23,12 @@ class Quotas:
     far: Floats  # and the farthest at this distance or more
 
 
-def quotas_for(sizes: Ints, sample: Shown, budget: int, *, named: bool, thorough: bool) -> Quotas:
+def quotas_for(clustering: Clustering, sample: Shown, budget: int, *, named: bool, thorough: bool) -> Quotas:
     """Rows without names are no better than the sample's points, and are drawn only where those are few.
 
     Unless `thorough`, rows are wanted only of the clusters that the sample missed.
     """
-    k = len(sizes)
+    sizes, k = clustering.sizes, len(clustering.sizes)
     wanted = np.zeros(k, bool)
     wanted[largest(sizes.astype(float), MOST_CLUSTERS)] = True
     least = least_rows_a_cluster(budget, k)
@@ -39,10 +38,7 @@ def quotas_for(sizes: Ints, sample: Shown, budget: int, *, named: bool, thorough
     rows = np.minimum(rows, sizes) * wanted
     rates = np.where(rows > 0, np.minimum((rows + 5 * np.sqrt(rows) + 10) / np.maximum(sizes, 1), 1), 0)
 
-    near, far = np.where(wanted, np.inf, -np.inf), np.where(wanted, -np.inf, np.inf)
-    for cluster in np.flatnonzero(wanted).tolist():
-        rank = 1 if sizes[cluster] >= _SPARSE_SAMPLING * sampled[cluster] else examples_a_cluster(k)
-        if sampled[cluster] >= rank:
-            distances = sample.distances[sample.members(cluster)]
-            near[cluster], far[cluster] = distances[rank - 1] * (1 + _SLACK), distances[-rank] * (1 - _SLACK)
+    last = examples_a_cluster(k) - 1
+    near = np.where(wanted, clustering.nearest[:, last] * (1 + _SLACK), -np.inf)
+    far = np.where(wanted, clustering.farthest[:, last] * (1 - _SLACK), np.inf)
     return Quotas(rows, rates, near, far)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmeans_spark.core.arrays import Floats, Ints, Labels, Rows, to_dense
+from kmeans_spark.core.extremes import FEW
 from kmeans_spark.core.geometry import Geometry
 from kmeans_spark.core.nearest import Centroids
 from kmeans_spark.core.overlap import other_clusters
@@ -84,7 +85,7 @@ def least_rows_a_cluster(budget: int, k: int) -> int:
 
 def examples_a_cluster(k: int) -> int:
     """How many typical rows a cluster lists, and as many of its farthest."""
-    return 5 if k <= 12 else 3 if k <= 200 else 1
+    return FEW if k <= 12 else 3 if k <= 200 else 1
 
 
 def examples(

@@ -21,6 +21,19 @@ def test_a_case_solved_by_hand():
     assert (found.sizes.tolist(), found.costs.tolist(), found.converged) == ([3, 2], [2, 2], True)
     assert [step.cost for step in found.history] == [203, 52.125, 4]
     assert [step.shift for step in found.history] == [5.25, 4.75, 0]
+    assert found.nearest.tolist() == [[0, 1, 1, np.inf, np.inf], [1, 1, np.inf, np.inf, np.inf]]
+    assert found.farthest.tolist() == [[1, 1, 0, -np.inf, -np.inf], [1, 1, -np.inf, -np.inf, -np.inf]]
+
+
+@pytest.mark.parametrize("blocks", [1, 7])
+def test_it_knows_the_least_and_greatest_distances_in_each_cluster(blocks):
+    points = reference.blobs(2000, 3, 4, spread=3)
+    found = cluster(points, 4, init="random", blocks=blocks)
+    distances = np.linalg.norm(points[:, None] - found.centroids, axis=2)
+    for at in range(4):
+        ascending = np.sort(distances[distances.argmin(axis=1) == at, at])
+        assert_allclose(found.nearest[at], ascending[:5])
+        assert_allclose(found.farthest[at], ascending[:-6:-1])
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
