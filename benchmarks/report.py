@@ -23,15 +23,20 @@ def with_names(source, folder):
 
 
 def measure(source, k, output):
-    command = ["kmeans-spark", "fit", source, "-k", str(k), "--output", output, "--overwrite"]
-    whole, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True))
-    added = json.loads((output / "summary.json").read_text())["seconds"]["describing the clusters"]
-    return whole, added, 100 * added / (whole - added)
+    """What is added is taken from the one phase that differs, as whole runs vary by more than that."""
+
+    def run(*options):
+        command = ["kmeans-spark", "fit", source, "-k", str(k), "--output", output, "--overwrite", *options]
+        whole, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True))
+        return whole, json.loads((output / "summary.json").read_text())["seconds"]["describing the clusters"]
+
+    (whole, without), (_, with_report) = run("--no-report"), run()
+    return whole, with_report - without, 100 * (with_report - without) / whole
 
 
 def main():
     print_machine()
-    heading("The report", "", "whole process, s", "profiles and report, s", "added, %", "page, MB")
+    heading("The report", "", "with --no-report, s", "added, s", "added, %", "page, MB")
     mid = WORKLOADS["mid"]
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "out")
