@@ -1,6 +1,5 @@
 """The fitted model."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
@@ -9,12 +8,11 @@ from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import DataFrame
 
 from kmeans_spark.api import persistence
-from kmeans_spark.api.fit_request import feature_options
 from kmeans_spark.api.model_format import ModelContents, TrainingTotals
 from kmeans_spark.api.output_columns import OUTPUT_TYPES, OutputColumns, output_names
 from kmeans_spark.api.params import KMeansParams
+from kmeans_spark.api.saved_model import refuse_other_preparation, renamed
 from kmeans_spark.api.summary import KMeansSummary
-from kmeans_spark.errors import InputError
 from kmeans_spark.features.planning import selection
 from kmeans_spark.features.preparation import Preparation, from_input_units
 from kmeans_spark.kernels.arrays import Floats
@@ -98,18 +96,10 @@ class KMeansModel(Model, KMeansParams, MLReadable["KMeansModel"], MLWritable):
 
     def renamed_contents(self) -> ModelContents:
         """The contents with the columns that the parameters now name, which replace the fit's in order."""
-        encoding, wanted = self.preparation.encoding, feature_options(self.given())
-        if len(wanted.location) != len(encoding.location):
-            self._refuse_change(wanted.location)
-        names = wanted.names
-        if len(names) != len(encoding.columns):
-            raise InputError(f"The model was fitted on {len(encoding.columns)} columns, and is now given {len(names)}.")
-        columns = (replace(column, name=name) for column, name in zip(encoding.columns, names, strict=True))
-        preparation = replace(self.preparation, encoding=replace(encoding, columns=tuple(columns)))
-        return replace(self.contents, preparation=preparation)
+        return renamed(self.contents, self.given())
 
     def _refuse_change(self, value: Any) -> NoReturn:
-        raise InputError("A model's distance and preparation of features cannot change. Set them and fit again.")
+        refuse_other_preparation()
 
     setDistanceMeasure = setLogCols = setMissing = setScale = _refuse_change
 

@@ -1,32 +1,21 @@
 """Saving and loading estimators and models, alone or as stages of a pipeline."""
 
-import json
-import time
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 from uuid import uuid4
 
-import numpy as np
 from pyspark.errors import AnalysisException
 from pyspark.ml.util import MLReader, MLWriter
 from pyspark.sql import SparkSession
 
-from kmeans_spark import __version__
-from kmeans_spark.api.model_format import (
-    FORMAT_VERSION,
-    ModelContents,
-    from_lines,
-    params_metadata,
-    saved_params,
-    to_lines,
-)
+from kmeans_spark.api import saved_model
+from kmeans_spark.api.model_format import ModelContents, saved_params
 from kmeans_spark.api.params import KMeansParams
+from kmeans_spark.api.saved_model import Folders
 from kmeans_spark.errors import InputError
 from kmeans_spark.io.filesystem import Files
 from kmeans_spark.spark.opening import is_connect
 
 Saved = TypeVar("Saved", bound=Any)  # the Estimator or the Model
-_Folders: TypeAlias = dict[str, list[list[str]]]  # by folder, the lines of each of its files
-_LINES_PER_FILE = 16  # about 22 MB, so that no step holds a whole large model once more
 
 
 class ModelWriter(MLWriter):
@@ -47,21 +36,14 @@ class ModelWriter(MLWriter):
         instance, spark, path = self._instance, self.sparkSession, str(path)
         kind = type(instance)
         ours = kind.__module__.startswith("kmeans_spark.")
-        metadata = {
+        header = {
             # The public name, which stays put when modules move.
             "class": f"{'kmeans_spark' if ours else kind.__module__}.{kind.__name__}",
-            "version": __version__,
-            "timestamp": int(time.time() * 1000),
             "sparkVersion": spark.version,
             "uid": instance.uid,
             "defaultParamMap": {param.name: value for param, value in instance._defaultParamMap.items()},
-            **params_metadata(instance.given(), self._contents),
         }
-        folders = {}
-        if self._contents:
-            metadata["model"], lines = to_lines(self._contents)
-            folders["data"] = [lines[at : at + _LINES_PER_FILE] for at in range(0, len(lines), _LINES_PER_FILE)]
-        folders["metadata"] = [[json.dumps(metadata, default=np.ndarray.tolist)]]
+        folders = saved_model.to_folders(header, instance.given(), self._contents)
         (_write_as_frames if is_connect(spark) else _write_as_files)(spark, path, folders, self.shouldOverwrite)
 
 
@@ -69,7 +51,7 @@ def _already_exists(path: str) -> OSError:
     return FileExistsError(f"Path {path} already exists. To replace it, use write().overwrite().save(path).")
 
 
-def _write_as_files(spark: SparkSession, path: str, folders: _Folders, overwrite: bool) -> None:
+def _write_as_files(spark: SparkSession, path: str, folders: Folders, overwrite: bool) -> None:
     """The new model is whole, beside the old one, before the old one goes."""
     files = Files(spark)
     path = files.qualify(path)
@@ -84,7 +66,7 @@ def _write_as_files(spark: SparkSession, path: str, folders: _Folders, overwrite
         files.rename(draft, path)
 
 
-def _write_as_frames(spark: SparkSession, path: str, folders: _Folders, overwrite: bool) -> None:
+def _write_as_frames(spark: SparkSession, path: str, folders: Folders, overwrite: bool) -> None:
     for name, parts in folders.items():
         for number, lines in enumerate(parts):
             frame = spark.createDataFrame([(line,) for line in lines], "value string").coalesce(1)
@@ -103,32 +85,17 @@ class ModelReader(MLReader[Saved]):
 
     def load(self, path: str) -> Saved:
         """Open the folder that `save` wrote, with this release or an earlier one."""
-        if not (head := self._lines(f"{path}/metadata")):
-            raise InputError(f"There is no saved model at {path}.")
-        try:
-            return self._build(path, json.loads(head[0]))
-        except InputError:
-            raise
-        except (ValueError, KeyError, TypeError) as error:
-            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-            raise InputError(f"The model at {path} is damaged: {cause}. Restore it, or fit again.") from None
+        with saved_model.refusing_damage(path):
+            return self._build(path, saved_model.read_metadata(path, self._lines))
 
     def _build(self, path: str, metadata: dict[str, Any]) -> Saved:
-        if self._has_contents and metadata["class"] == "org.apache.spark.ml.clustering.KMeansModel":
+        if self._has_contents and metadata["class"] == saved_model.MLLIB_MODEL:
             from pyspark.ml.clustering import KMeansModel
 
             converted: Saved = self._make.fromMLlib(KMeansModel.load(path))
             return converted
-        if "formatVersion" not in metadata and metadata["class"].startswith(("org.apache", "pyspark")):
-            raise InputError(f"{path} holds a {metadata['class']}. Load it with that class.")
-        if metadata["formatVersion"] > FORMAT_VERSION:
-            raise InputError(
-                f"The model at {path} has format version {metadata['formatVersion']}, and kmeans-spark "
-                f"{__version__} reads up to {FORMAT_VERSION}. Upgrade kmeans-spark."
-            )
-        if ("model" in metadata) != self._has_contents:
-            raise InputError(f"{path} holds a {metadata['class']}. Load it with that class.")
-        contents = [from_lines(metadata["model"], self._lines(f"{path}/data"))] if self._has_contents else []
+        saved_model.check_format(path, metadata, self._has_contents)
+        contents = [saved_model.read_contents(path, metadata, self._lines)] if self._has_contents else []
         instance: Saved = self._make(*contents)
         instance._resetUid(metadata["uid"])
         instance._setDefault(**metadata["defaultParamMap"])

@@ -60,16 +60,17 @@ class SearchSample:
     def drawn(cls, data: Dataset, stats: DatasetStats, first: Sample, options: FitOptions) -> "SearchSample":
         """`first` if that is all the data. Else a sample drawn by cost too, which catches small, far clusters."""
         if first.complete:
-            return cls._of(first, options)
+            return cls.of(first, options)
         k = min(options.ks[0], len(first.weights) // 2 + 1)
-        rough = Assigner(to_dense(first.rows[cls._of(first, options).greedy(k, random_stream(options, 0, 0, 1))]))
+        rough = Assigner(to_dense(first.rows[cls.of(first, options).greedy(k, random_stream(options, 0, 0, 1))]))
         squared = rough.squared_distances(first.rows, rough.labels(first.rows))
         mean_cost = max(float(np.average(squared, weights=first.weights)), 1e-300)
         size = _search_sample_size(stats, options.ks[-1])
-        return cls._of(draw(data, stats, size, options.seed, (rough, mean_cost)), options)
+        return cls.of(draw(data, stats, size, options.seed, (rough, mean_cost)), options)
 
     @classmethod
-    def _of(cls, sample: Sample, options: FitOptions) -> "SearchSample":
+    def of(cls, sample: Sample, options: FitOptions) -> "SearchSample":
+        """The sample as it is, or sketched if its rows are sparse."""
         if not as_block(sample.rows).is_sparse:
             return cls(sample, for_kernel(sample.rows, np.float64), is_sketch=False)
         rows = _sketched(sample.rows, random_stream(options, 0, 0, 2))

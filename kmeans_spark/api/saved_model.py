@@ -1,0 +1,121 @@
+"""The folder of a saved model: what goes in it, how it is checked, and opening it with no Spark."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+
+from kmeans_spark import __version__
+from kmeans_spark.api.fit_request import feature_options
+from kmeans_spark.api.model_format import (
+    FORMAT_VERSION,
+    ModelContents,
+    from_lines,
+    params_metadata,
+    saved_params,
+    to_lines,
+)
+from kmeans_spark.errors import InputError
+
+Folders: TypeAlias = dict[str, list[list[str]]]  # by folder, the lines of each of its files
+ReadLines: TypeAlias = Callable[[str], list[str]]  # from a folder to the lines of its files; none if it is absent
+
+MLLIB_MODEL = "org.apache.spark.ml.clustering.KMeansModel"
+_LINES_PER_FILE = 16  # about 22 MB, so that no step holds a whole large model once more
+
+
+def open_model(path: str | os.PathLike[str]) -> tuple[ModelContents, dict[str, Any]]:
+    """The contents and the set parameters of a saved model, or of the output folder of a fit, on this machine.
+
+    The contents read the columns that the parameters name. It needs neither pyspark nor Java.
+    """
+    root = Path(path).expanduser()
+    if not root.exists():
+        hint = " Without Spark, only this machine's files can be read: copy the folder here." * ("://" in str(path))
+        raise InputError(f"There is no saved model at {path}: it does not exist.{hint}")
+    folder = str(root / "model" if (root / "model/metadata").exists() else root)
+    with refusing_damage(folder):
+        metadata = read_metadata(folder, _local_lines)
+        if metadata["class"] == MLLIB_MODEL:
+            raise InputError(f"{folder} holds MLlib's model. In Spark, open it with KMeansModel.load and save that.")
+        check_format(folder, metadata, has_contents=True)
+        params = saved_params(metadata)
+        return renamed(read_contents(folder, metadata, _local_lines), params), params
+
+
+def renamed(contents: ModelContents, given: Mapping[str, Any]) -> ModelContents:
+    """The contents with the columns that the parameters name, which replace the fit's in order."""
+    encoding, wanted = contents.preparation.encoding, feature_options(given)
+    if len(wanted.location) != len(encoding.location):
+        refuse_other_preparation()
+    names = wanted.names
+    if len(names) != len(encoding.columns):
+        raise InputError(f"The model was fitted on {len(encoding.columns)} columns, and is now given {len(names)}.")
+    columns = (replace(column, name=name) for column, name in zip(encoding.columns, names, strict=True))
+    preparation = replace(contents.preparation, encoding=replace(encoding, columns=tuple(columns)))
+    return replace(contents, preparation=preparation)
+
+
+def refuse_other_preparation() -> NoReturn:
+    """Raise the error for a change that only a new fit can make."""
+    raise InputError("A model's distance and preparation of features cannot change. Set them and fit again.")
+
+
+def to_folders(header: Mapping[str, Any], given: Mapping[str, Any], contents: ModelContents | None) -> Folders:
+    """A model or, with no contents, an estimator. `header`: the class, uid and defaults that pyspark.ml expects."""
+    metadata = {**header, "version": __version__, "timestamp": int(time.time() * 1000)}
+    metadata |= params_metadata(given, contents)
+    folders = {}
+    if contents:
+        metadata["model"], lines = to_lines(contents)
+        folders["data"] = [lines[at : at + _LINES_PER_FILE] for at in range(0, len(lines), _LINES_PER_FILE)]
+    folders["metadata"] = [[json.dumps(metadata, default=np.ndarray.tolist)]]
+    return folders
+
+
+def read_metadata(path: str, read_lines: ReadLines) -> dict[str, Any]:
+    """The metadata of the model or estimator at `path`."""
+    if not (head := read_lines(f"{path}/metadata")):
+        raise InputError(f"There is no saved model at {path}.")
+    metadata: dict[str, Any] = json.loads(head[0])
+    return metadata
+
+
+def check_format(path: str, metadata: Mapping[str, Any], has_contents: bool) -> None:
+    """Refuse a newer format, another library's stage, and a model for an estimator or the reverse."""
+    is_foreign = "formatVersion" not in metadata and metadata["class"].startswith(("org.apache", "pyspark"))
+    if not is_foreign and metadata["formatVersion"] > FORMAT_VERSION:
+        raise InputError(
+            f"The model at {path} has format version {metadata['formatVersion']}, and kmeans-spark "
+            f"{__version__} reads up to {FORMAT_VERSION}. Upgrade kmeans-spark."
+        )
+    if is_foreign or ("model" in metadata) != has_contents:
+        raise InputError(f"{path} holds a {metadata['class']}. Load it with that class.")
+
+
+def read_contents(path: str, metadata: Mapping[str, Any], read_lines: ReadLines) -> ModelContents:
+    """What the fit of the model at `path` learned."""
+    return from_lines(metadata["model"], read_lines(f"{path}/data"))
+
+
+@contextmanager
+def refusing_damage(path: str) -> Iterator[None]:
+    """Turn what goes wrong in reading a model's text into one plain error."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"The model at {path} is damaged: {cause}. Restore it, or fit again.") from None
+
+
+def _local_lines(folder: str) -> list[str]:
+    parts = sorted(Path(folder).glob("part-*"))
+    return [line for part in parts for line in part.read_text("utf-8", errors="replace").splitlines()]
