@@ -113,7 +113,7 @@ def sports():
     with tempfile.TemporaryDirectory() as folder:
         commands = (
             ["kmeans-spark", "demo", "--output", f"{folder}/demo", "--overwrite"],
-            [sys.executable, "-m", "benchmarks.mllib_script", "data/sports.csv"],
+            [sys.executable, "-m", "benchmarks.scripts.mllib_sports", "data/sports.csv"],
         )
         rounds = [
             [

@@ -1,10 +1,11 @@
-"""The three speed workloads: overlapping, anisotropic Gaussian mixtures with 2k components."""
+"""The speed workloads: overlapping, anisotropic Gaussian mixtures with 2k components."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 FOLDER = Path("build/workloads")
@@ -20,6 +21,7 @@ class Workload:
     dtype: type = np.float64
     seed: int = 1
     files: int = 8
+    plain: bool = False  # a column for each feature, and not one column of arrays
 
     def chunks(self):
         rng, components = np.random.default_rng(self.seed), 2 * self.k
@@ -38,22 +40,45 @@ class Workload:
 
     def parquet(self):
         """The folder of its Parquet files, written on first use."""
-        folder = FOLDER / f"{self.name}-{self.seed}"
+        return self._written("parquet", write_plain_columns if self.plain else write_array_column)
+
+    def csv(self):
+        """The folder of its CSV files, written on first use."""
+        return self._written("csv", write_csv)
+
+    def _written(self, suffix, write):
+        folder = FOLDER / f"{self.name}-{self.seed}.{suffix}"
         if not (folder / "_SUCCESS").exists():
             folder.mkdir(parents=True, exist_ok=True)
-            waiting, written, rows_a_file = [], 0, -(-self.rows // self.files)
-            for chunk in self.chunks():
-                waiting.append(chunk)
-                if sum(map(len, waiting)) >= rows_a_file:
-                    rest = np.concatenate(waiting)
-                    while len(rest) >= rows_a_file:
-                        write_array_column(rest[:rows_a_file], folder / f"part-{written:05}.parquet")
-                        rest, written = rest[rows_a_file:], written + 1
-                    waiting = [rest]
-            if sum(map(len, waiting)):
-                write_array_column(np.concatenate(waiting), folder / f"part-{written:05}.parquet")
+            for number, points in enumerate(self._by_file()):
+                write(points, folder / f"part-{number:05}.{suffix}")
             (folder / "_SUCCESS").touch()
         return str(folder)
+
+    def _by_file(self):
+        waiting, rows_a_file = [], -(-self.rows // self.files)
+        for chunk in self.chunks():
+            waiting.append(chunk)
+            if sum(map(len, waiting)) >= rows_a_file:
+                rest = np.concatenate(waiting)
+                while len(rest) >= rows_a_file:
+                    yield rest[:rows_a_file]
+                    rest = rest[rows_a_file:]
+                waiting = [rest]
+        if sum(map(len, waiting)):
+            yield np.concatenate(waiting)
+
+
+def plain_columns(points):
+    return pa.table(list(points.T.copy()), [f"x{number}" for number in range(points.shape[1])])
+
+
+def write_plain_columns(points, path):
+    pq.write_table(plain_columns(points), path, use_dictionary=False)
+
+
+def write_csv(points, path):
+    pyarrow.csv.write_csv(plain_columns(points.round(6)), path)
 
 
 def write_array_column(points, path):
