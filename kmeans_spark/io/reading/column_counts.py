@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kmeans_spark.features import cells as meaning
+from kmeans_spark.features.cells import as_mask, matches
 from kmeans_spark.features.guesses import Kind
-from kmeans_spark.io.reading import cells as meaning
-from kmeans_spark.io.reading.cells import as_mask, matches
 from kmeans_spark.kernels.arrays import Ints, Mask
 
 MAX_SHOWN = 5  # bad rows, or columns, in one message

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from kmeans_spark.features.cells import Converter, not_a_number, shown
 from kmeans_spark.features.guesses import Kind
 from kmeans_spark.io.filesystem import display
-from kmeans_spark.io.reading.cells import Converter, not_a_number, shown
 from kmeans_spark.io.reading.column_counts import ColumnCounts, LocatedCell
 from kmeans_spark.io.reading.read_options import ReadOptions
 

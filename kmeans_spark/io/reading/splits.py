@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kmeans_spark.features.cells import joined
 from kmeans_spark.io.filesystem import Files
-from kmeans_spark.io.reading.cells import joined
 from kmeans_spark.io.reading.sources import read_start
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from kmeans_spark.errors import InputError
+from kmeans_spark.features.cells import Converter, numbers_among
 from kmeans_spark.features.choice import find_columns
 from kmeans_spark.features.guesses import InputColumn
 from kmeans_spark.features.sql import quoted
-from kmeans_spark.io.reading.cells import Converter, numbers_among
 from kmeans_spark.io.reading.column_counts import MAX_SHOWN
 from kmeans_spark.io.reading.column_types import ColumnType
 from kmeans_spark.spark.feed import FeedOf

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from statistics import median_high
 
-from kmeans_spark.io.reading.cells import is_number
+from kmeans_spark.features.cells import is_number
 from kmeans_spark.io.reading.delimited.records import MAX_ROW_BYTES, Dialect, MalformedError
 from kmeans_spark.io.reading.read_options import ReadOptions
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from kmeans_spark.errors import InputError
+from kmeans_spark.features.cells import MISSING, trimmed
 from kmeans_spark.io.filesystem import display
-from kmeans_spark.io.reading.cells import MISSING, trimmed
 from kmeans_spark.io.reading.delimited.dialect import find_dialect
 from kmeans_spark.io.reading.delimited.header_row import Header, find_header
 from kmeans_spark.io.reading.delimited.parsing import Layout

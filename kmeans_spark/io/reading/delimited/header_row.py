@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.reading.cells import BOOLEAN_WORDS, MISSING, is_number, numbers_among
+from kmeans_spark.features.cells import BOOLEAN_WORDS, MISSING, is_number, numbers_among
 from kmeans_spark.io.reading.delimited.parsing import Layout, cells_of, comparable
 from kmeans_spark.io.reading.delimited.records import Dialect, MalformedError, OpenQuoteError, RecordStream
 from kmeans_spark.io.reading.read_options import ReadOptions

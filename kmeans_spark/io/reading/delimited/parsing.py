@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from kmeans_spark.io.reading.cells import joined, matches, shown
+from kmeans_spark.features.cells import joined, matches, shown
 from kmeans_spark.io.reading.delimited.records import MAX_ROW_BYTES, Dialect, MalformedError, Records
 from kmeans_spark.kernels.arrays import Ints, Mask
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.reading.cells import joined, matches
+from kmeans_spark.features.cells import joined, matches
 from kmeans_spark.io.reading.column_counts import MAX_SHOWN
 from kmeans_spark.io.reading.column_types import location
 from kmeans_spark.kernels.arrays import Ints, Mask

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from kmeans_spark.io.reading.cells import matches
+from kmeans_spark.features.cells import matches
 from kmeans_spark.io.reading.column_counts import ColumnCounts
 from kmeans_spark.io.reading.delimited.parsing import Layout
 from kmeans_spark.io.reading.delimited.records import MalformedError, Records, RecordStream

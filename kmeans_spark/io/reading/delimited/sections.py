@@ -9,8 +9,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from kmeans_spark.errors import InputError
+from kmeans_spark.features.cells import is_number
 from kmeans_spark.features.sql import quoted
-from kmeans_spark.io.reading.cells import is_number
 from kmeans_spark.io.reading.column_counts import MAX_SHOWN, LocatedCell
 from kmeans_spark.io.reading.column_types import location, see_also
 from kmeans_spark.io.reading.delimited.parsing import Ragged

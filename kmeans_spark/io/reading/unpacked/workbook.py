@@ -9,7 +9,7 @@ from typing import Any
 from zipfile import ZipFile
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.reading.cells import is_number
+from kmeans_spark.features.cells import is_number
 from kmeans_spark.io.reading.delimited.header_row import MAX_COLUMNS
 from kmeans_spark.io.reading.delimited.records import Dialect
 from kmeans_spark.io.reading.read_options import ReadOptions
