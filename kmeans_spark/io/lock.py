@@ -47,29 +47,22 @@ def _kernel_lock(path: Path) -> Iterator[Callable[[], bool]]:
 
 @contextmanager
 def _heartbeat(files: Files, path: str) -> Iterator[Callable[[], bool]]:
-    """A file that its holder keeps rewriting. A rival watches it, so no two clocks need agree."""
-    token, released, writing = uuid.uuid4().hex.encode(), threading.Event(), threading.RLock()
+    """The lock names its holder, who keeps rewriting a second file. A rival watches both, so no clocks need agree.
 
-    def content() -> bytes | None:
-        with writing:
-            return files.read(path) if files.exists(path) else None
+    The lock itself is written once: on HDFS, a file that is being rewritten is briefly empty.
+    """
+    token, released, beats = uuid.uuid4().hex.encode(), threading.Event(), f"{path}-beat"
 
     def is_ours() -> bool:
-        found = content()
-        return found is not None and found[: len(token)] in (token, b"")  # b"": a beat that was cut short
+        return files.exists(path) and files.read(path) == token
 
     def beat() -> None:
         while not released.wait(BEAT_SECONDS):
-            with writing, suppress(OSError):  # a store that is briefly away must not end the heartbeat
+            with suppress(OSError):  # a store that is briefly away must not end the heartbeat
                 if is_ours():
-                    files.write(path, token + b" " + uuid.uuid4().hex.encode())
+                    files.write(beats, uuid.uuid4().hex.encode())
 
-    first = latest = content()
-    for _ in range(_BEATS_UNTIL_DEAD):
-        if latest is not None:
-            time.sleep(BEAT_SECONDS)
-            if (latest := content()) not in (first, None):
-                raise BlockingIOError
+    _wait_until_free(files, path, beats)
     files.write(path, token)
     beater = threading.Thread(target=beat, daemon=True)
     beater.start()
@@ -77,4 +70,23 @@ def _heartbeat(files: Files, path: str) -> Iterator[Callable[[], bool]]:
     released.set()
     beater.join()
     if is_ours():
+        files.delete(beats)
         files.delete(path)
+
+
+def _wait_until_free(files: Files, path: str, beats: str) -> None:
+    """Return once the lock is gone or its holder has long been silent. BlockingIOError at any sign of life."""
+    first = _content(files, path), _content(files, beats)
+    for _ in range(_BEATS_UNTIL_DEAD):
+        if not files.exists(path):
+            return
+        time.sleep(BEAT_SECONDS)
+        if (_content(files, path), _content(files, beats)) != first and files.exists(path):
+            raise BlockingIOError
+
+
+def _content(files: Files, path: str) -> bytes | None:
+    """None for a file that is absent, or that cannot be read because its writer has not closed it."""
+    with suppress(OSError):
+        return files.read(path)
+    return None

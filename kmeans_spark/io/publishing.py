@@ -3,6 +3,7 @@
 A run writes its result under `_work/`, and commits by listing those files in a `_SUCCESS` beside them.
 Publishing then takes the old `_SUCCESS` away, deletes the files that it lists, moves the new entries in,
 and moves their `_SUCCESS` in last. Each step can be repeated, so the next run finishes what was cut.
+A run that takes the lock over deletes what is staged, so a result is published only if it is still whole.
 """
 
 import json
@@ -30,6 +31,7 @@ WORK = "_work"
 _ENTRIES = (SUMMARY, CENTROIDS, CENTROIDS_PARQUET, PROFILES, ASSIGNMENTS, ASSIGNMENTS_CSV, MODEL, REPORT)
 _WRITER = "kmeans-spark"
 _STAGE_PREFIX = "kmeans-staged-"
+_STARTED = "started"  # the first file of a staging folder: without it, the folder was deleted and made again
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def publishing(files: Files, output: str, *, overwrite: bool) -> Iterator[Stage]
         folder.check_replaceable(overwrite)
         staging = f"{folder.work}/{_STAGE_PREFIX}{uuid.uuid4().hex}"
         try:
-            folder.check_writable(staging)
+            folder.start(staging)
             yield Stage(files, staging, CheckpointFolder(files, folder.checkpoints), finished)
             if not is_ours():
                 raise OSError(f"another run took over {display(folder.path)}; this one published nothing")
@@ -69,6 +71,9 @@ def publishing(files: Files, output: str, *, overwrite: bool) -> Iterator[Stage]
                 files.delete(staging)
             raise
         folder.commit(staging)
+        if not folder.is_whole(staging):
+            files.delete(staging)
+            raise OSError(f"files were deleted from {display(folder.work)} during the run, so it published nothing")
         folder.publish(staging)
         files.delete(folder.checkpoints)
 
@@ -119,10 +124,12 @@ class _OutputFolder:
                 if found is None:
                     self.files.delete_if_empty(self.path)
 
-    def check_writable(self, staging: str) -> None:
+    def start(self, staging: str) -> None:
+        """Make the staging folder. This also shows, before any work, that files can be written and deleted."""
         with self._writing():
             self.files.write(f"{staging}/probe", b"?")
             self.files.delete(f"{staging}/probe")
+            self.files.write(f"{staging}/{_STARTED}", b"")
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -138,11 +145,12 @@ class _OutputFolder:
         finished = False
         for entry in self.files.children(self.work):
             if entry.name.startswith(_STAGE_PREFIX):
-                if self._listed(f"{entry.path}/{SUCCESS}") is None:
-                    self.files.delete(entry.path)
-                else:
+                if self.is_whole(entry.path):
                     self.publish(entry.path)
                     finished = True
+                else:
+                    self.files.delete(f"{entry.path}/{_STARTED}")  # first, as an object store deletes file by file
+                    self.files.delete(entry.path)
         return finished
 
     def check_replaceable(self, overwrite: bool) -> None:
@@ -161,17 +169,30 @@ class _OutputFolder:
                 )
 
     def commit(self, staging: str) -> None:
-        listing = {
-            "writer": _WRITER,
-            "run": staging.rpartition(_STAGE_PREFIX)[2],
-            "files": self._file_names(staging, _ENTRIES),
-        }
-        self.files.write(f"{staging}/{SUCCESS}", json.dumps(listing, indent=1).encode())
+        """List the staged files in a _SUCCESS, unless some may have been deleted."""
+        names = self._file_names(staging, _ENTRIES)
+        if self.files.exists(f"{staging}/{_STARTED}"):
+            listing = {"writer": _WRITER, "run": staging.rpartition(_STAGE_PREFIX)[2], "files": names}
+            self.files.write(f"{staging}/{SUCCESS}", json.dumps(listing, indent=1).encode())
+
+    def is_whole(self, staging: str) -> bool:
+        """Whether the result was committed, and each of its files is still staged or has been moved in."""
+        listed = self._listed(f"{staging}/{SUCCESS}")
+        if listed is None:
+            return False
+        missing = set(listed).difference(self._file_names(staging, _ENTRIES))
+        if missing and not self._holds_earlier_result(staging) and not self.files.exists(self._replaced):
+            missing.difference_update(self._file_names(self.path, _ENTRIES))
+        return not missing
+
+    def _holds_earlier_result(self, staging: str) -> bool:
+        # An object store moves by copying, so a cut can leave the new _SUCCESS in both places.
+        files = self.files
+        return files.exists(self._success) and files.read(self._success) != files.read(f"{staging}/{SUCCESS}")
 
     def publish(self, staging: str) -> None:
         files, committed = self.files, f"{staging}/{SUCCESS}"
-        # An object store moves by copying, so a cut can leave the new _SUCCESS in both places.
-        if files.exists(self._success) and files.read(self._success) != files.read(committed):
+        if self._holds_earlier_result(staging):
             self._move(self._success, self._replaced)
         self._delete_replaced()
         for entry in files.children(staging):

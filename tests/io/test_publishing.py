@@ -4,6 +4,8 @@ import errno
 import itertools
 import json
 import shutil
+import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -226,6 +228,53 @@ def test_a_run_that_lost_its_lock_publishes_nothing(tmp_path):
         (tmp_path / "_work/kmeans-lock").write_bytes(b"a rival")
     assert contents(tmp_path) == {}
     assert (tmp_path / "_work/kmeans-lock").read_bytes() == b"a rival"
+
+
+@pytest.mark.parametrize("rivals_lock", [b"", b"a ri"], ids=["empty", "half written"])
+def test_a_lock_that_a_rival_is_still_writing_is_not_ours(tmp_path, monkeypatch, rivals_lock):
+    monkeypatch.setattr(lock, "BEAT_SECONDS", 0.01)
+    with ExitStack() as release:
+        is_ours = lock.acquire(Disk(locks=False), f"{tmp_path}/lock", release)
+        (tmp_path / "lock").write_bytes(rivals_lock)
+        time.sleep(0.1)
+        assert not is_ours()
+    assert (tmp_path / "lock").read_bytes() == rivals_lock
+
+
+def test_a_result_that_a_rival_cleared_away_midway_is_not_published(tmp_path):
+    publish(tmp_path, OLD)
+    with pytest.raises(OSError, match="published nothing"), publishing(Disk(), str(tmp_path), overwrite=True) as stage:
+        stage.write("assignments/c.parquet", b"new")
+        shutil.rmtree(stage.folder)
+        stage.write("summary.json", b"new")
+    assert contents(tmp_path) == OLD
+
+
+class LosesAFile(Disk):
+    """A file of the result goes just as the result is committed. With `dies`, so does the run."""
+
+    def __init__(self, lost, dies):
+        super().__init__()
+        self.lost, self.dies = lost, dies
+
+    def write(self, path, content):
+        super().write(path, content)
+        if path.endswith("/_SUCCESS"):
+            (Path(path).parent / self.lost).unlink()
+            if self.dies:
+                raise Killed
+
+
+@pytest.mark.parametrize("dies", [False, True])
+@pytest.mark.parametrize("lost", ["assignments/c.parquet", "summary.json"])
+def test_a_committed_result_that_lacks_a_file_never_replaces_the_earlier_one(tmp_path, lost, dies):
+    publish(tmp_path, OLD)
+    with pytest.raises(Killed if dies else OSError):
+        publish(tmp_path, NEW, LosesAFile(lost, dies))
+    with pytest.raises(InputError, match="already holds a result"):
+        publish(tmp_path, None, overwrite=False)
+    assert contents(tmp_path) == OLD
+    assert not (tmp_path / "_work").exists()
 
 
 def test_checkpoints_outlive_a_failed_run_and_go_with_a_finished_one(tmp_path):
