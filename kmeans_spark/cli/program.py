@@ -2,16 +2,16 @@
 
 import importlib
 import io
+import logging
 import os
-import signal
 import sys
-import threading
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
 from kmeans_spark.cli.arguments import Arguments, redact
+from kmeans_spark.cli.interrupts import interruptible
 from kmeans_spark.cli.parser import parse
 from kmeans_spark.cli.session import SetupError, root_cause, spark_session
 from kmeans_spark.errors import InputError, plain_input_errors
@@ -28,7 +28,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except InputError as failure:
         return _fail(redact(str(failure)), 2)
     try:
-        with _terminated_as_interrupted(), plain_input_errors():
+        with _library_logs(shown=arguments.verbose), interruptible(), plain_input_errors():
             _run(arguments)
     except InputError as failure:
         return _fail(arguments.without_secrets(str(failure)), 2)
@@ -47,21 +47,19 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def _run(arguments: Arguments) -> None:
     load = partial(importlib.import_module, ".predict" if arguments.command == "predict" else ".fit", __package__)
-    with spark_session(arguments, meanwhile=load) as spark:
+    with spark_session(arguments, meanwhile=load) as spark, interruptible(spark.sparkContext.cancelAllJobs):
         print(load().run(spark, arguments), flush=True)
 
 
 @contextmanager
-def _terminated_as_interrupted() -> Iterator[None]:
-    """Schedulers stop a job with SIGTERM, which would otherwise skip the clean-up."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+def _library_logs(shown: bool) -> Iterator[None]:
+    """py4j and pyspark log a traceback for failures that they also raise, and that we report in one line."""
+    earlier = logging.root.manager.disable
+    logging.disable(earlier if shown else logging.CRITICAL)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        logging.disable(earlier)
 
 
 def _fail(message: str, status: int) -> int:

@@ -3,10 +3,13 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 PROJECT = Path(__file__).parents[2]
@@ -65,6 +68,24 @@ def test_spark_submit_takes_the_same_arguments_and_keeps_its_own_master(tmp_path
     assert summary["cost"] == pytest.approx(67 / 6)
     assert "--master was ignored" in summary["notices"][0]
     assert "--conf spark.driver.memory was ignored" in summary["notices"][1]
+
+
+def ctrl_c(process):
+    os.killpg(process.pid, signal.SIGINT)
+
+
+@pytest.mark.parametrize("stop", [ctrl_c, pytest.param(subprocess.Popen.terminate, marks=pytest.mark.slow)])
+def test_an_interrupted_fit_ends_with_one_line_and_leaves_no_output(tmp_path, stop):
+    np.save(tmp_path / "in.npy", np.random.default_rng(0).random((50_000, 3)))
+    command = [SCRIPTS / "kmeans-spark", "fit", "in.npy", "-k", "50", "--threshold", "0", "--output", "out"]
+    settings = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "start_new_session": True}
+    with subprocess.Popen(command, env=bare_environment(), cwd=tmp_path, **settings) as process:
+        next(line for line in process.stdout if re.match(r"\[\d+:\d\d\] loading", line))
+        time.sleep(0.2)  # by now it waits for the JVM
+        stop(process)
+        rest = [line for line in process.stdout.read().splitlines() if not re.match(r"\[\d+:\d\d\] ", line)]
+    assert (process.returncode, rest) == (1, ["kmeans-spark: error: interrupted"])
+    assert not (tmp_path / "out").exists()
 
 
 def test_sparks_own_log_cannot_control_the_terminal(tmp_path):
