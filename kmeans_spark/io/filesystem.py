@@ -118,7 +118,7 @@ class Files:
             return local.read_bytes()
         system, located = self._locate(path)
         with closing(system.open(located)) as stream:
-            return b"".join(iter(lambda: bytes(stream.readNBytes(_CHUNK_BYTES)), b""))
+            return b"".join(iter(lambda: self._read_up_to(stream, _CHUNK_BYTES), b""))
 
     @_as_os_error()
     def head(self, path: str, limit: int) -> bytes:
@@ -130,7 +130,7 @@ class Files:
             closing(system.open(located)) as stored,
             closing(codec.createInputStream(stored) if codec else stored) as stream,
         ):
-            return bytes(stream.readNBytes(limit))
+            return self._read_up_to(stream, limit)
 
     @_as_os_error()
     def write(self, path: str, content: bytes) -> None:
@@ -185,6 +185,11 @@ class Files:
         """In Parquet's own notation."""
         with self._open_parquet(path) as opened:
             return str(opened.getFileMetaData().getSchema().toString())
+
+    def _read_up_to(self, stream: Any, limit: int) -> bytes:
+        """Spark 3.5 may run on Java 8, whose streams have no `readNBytes`."""
+        bounded = getattr(self._jvm, "org.apache.commons.io.input.BoundedInputStream")(stream, limit)
+        return bytes(getattr(self._jvm, "org.apache.commons.io.IOUtils").toByteArray(bounded))
 
     def _open_parquet(self, path: str) -> closing[Any]:
         stored = getattr(self._jvm, "org.apache.parquet.hadoop.util.HadoopInputFile")
