@@ -6,6 +6,7 @@ import re
 from argparse import ArgumentTypeError
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
 
@@ -21,6 +22,7 @@ class OptionType:
     action: Literal["store", "append", "extend", "store_true", "on_off"] = "store"  # as in argparse
     choices: tuple[str, ...] = ()
     limits: tuple[float, float] | None = None
+    rule: str = ""  # the limits in words, where the numbers would not do
 
     def check(self, name: str, value: Any) -> None:
         """Refuse a library parameter that is outside the choices or the limits."""
@@ -29,7 +31,7 @@ class OptionType:
         if self.limits and not self.limits[0] <= value <= self.limits[1]:
             minimum, maximum = self.limits
             rule = f"at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum}"
-            raise InputError(f"{name} must be {rule}, not {value}.")
+            raise InputError(f"{name} must be {self.rule or rule}, not {value}.")
 
 
 def one_of(*choices: str) -> OptionType:
@@ -51,6 +53,21 @@ def number(python_type: type, minimum: float, maximum: float = math.inf) -> Opti
         return value
 
     return OptionType(python_type, parse, limits=(minimum, maximum))
+
+
+def share_or_count(minimum: float, maximum: float, rule: str) -> OptionType:
+    """A float within these limits, which the command line also takes as a percentage. `rule` says so in words."""
+
+    def parse(text: str) -> float:
+        try:
+            value = float(Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1))
+        except ArithmeticError:
+            value = math.nan
+        if not minimum <= value <= maximum or value == math.inf or (text.endswith("%") and value >= 1):
+            raise ArgumentTypeError(f"give {rule}, not {text!r}")
+        return value
+
+    return OptionType(float, parse, limits=(minimum, maximum), rule=rule)
 
 
 def parse_path(text: str) -> str:
@@ -108,6 +125,8 @@ WORD = OptionType(str, _parse_word)
 PATH = OptionType(str, parse_path)
 SOURCE = OptionType(str, lambda text: text if text.startswith("table:") else parse_path(text))
 CLUSTER_COUNT = OptionType(int, _parse_cluster_count, limits=(1, math.inf))
+SIZE = share_or_count(math.ulp(0), math.inf, "a size above 0, such as 500, or a share under 100%")
+OUTLIER_SHARE = share_or_count(0, 0.5, "a share from 0 to 50%, such as 0.01 for 1%")
 COLUMNS = OptionType(list[str], _parse_columns, "extend")
 LOCATION = OptionType(list[str], _parse_location)
 TEXTS = OptionType(list[str], action="append")

@@ -10,6 +10,7 @@ from kmeans_spark.features.encoding import Encoding, FeatureOptions
 from kmeans_spark.features.preparation import Preparation
 from kmeans_spark.kmeans.fit_options import FitOptions
 from kmeans_spark.kmeans.geometry import GEOMETRIES
+from kmeans_spark.kmeans.size_limits import SizeLimits
 from kmeans_spark.machine import memory_bytes
 from kmeans_spark.option_names import option
 from kmeans_spark.options import BY_PARAM, PARAM_DEFAULTS, checked_params
@@ -66,6 +67,8 @@ def fit_request(
         threshold=params["tol"],
         max_iterations=params["maxIter"],
         seed=params["seed"],
+        limits=_size_limits(params),
+        outliers=params["outliers"] or 0.0,
     )
     if earlier:
         refuse_conflicts(earlier.preparation, "--init" if start else "--match", given)
@@ -86,6 +89,14 @@ def feature_options(given: Mapping[str, Any]) -> FeatureOptions:
         scale=params["scale"],
         missing=params["missing"],
     )
+
+
+def _size_limits(params: Mapping[str, Any]) -> SizeLimits | None:
+    limits = SizeLimits(params["minSize"] or None, params["maxSize"], bool(params["balanced"]))
+    if limits.balanced and (limits.minimum or limits.maximum):
+        other = option("--min-size" if limits.minimum else "--max-size")
+        raise InputError(f"{option('--balanced')} fixes every cluster's size, so it cannot be used with {other}.")
+    return None if limits == SizeLimits() else limits
 
 
 def _values_of_k(given: Mapping[str, Any], start_count: int | None) -> range:

@@ -11,6 +11,7 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,11 @@ from kmeans_spark.features.preparation import Preparation
 from kmeans_spark.features.scaling import Scaling
 from kmeans_spark.features.statistics import FeatureStatistics
 from kmeans_spark.kernels.arrays import Floats
+from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.geometry import GEOMETRIES
 
-FORMAT_VERSION = 2  # adds locations and the common unit of tiny values; a model with neither is saved as 1
+# Version 2 adds locations, the common unit of tiny values, prices and a cutoff. A model with none is saved as 1.
+FORMAT_VERSION = 2
 _VALUES_PER_LINE = 1 << 17
 _SCALING = ("fill", "offset", "unit")
 # The stored name of each field of the statistics, in the order of the fields.
@@ -49,8 +52,9 @@ class TrainingTotals:
 
     rows: int
     sizes: tuple[int, ...]
-    cost: float
+    cost: float  # this and the weight leave out the outliers
     weight: float
+    outlier_rows: int = 0
 
 
 @dataclass(frozen=True)
@@ -60,14 +64,22 @@ class ModelContents:
     centroids: Floats  # (k, d), in the units clustered
     preparation: Preparation
     training: TrainingTotals
+    prices: Floats | None = None  # these two are as in `Assigner`
+    cutoff: float | None = None
+
+    @cached_property
+    def assigner(self) -> Assigner:
+        """The rule that labels points."""
+        return Assigner(self.centroids, self.preparation.geometry, self.prices, self.cutoff)
 
 
 def params_metadata(params: Mapping[str, Any], contents: ModelContents | None) -> dict[str, Any]:
     """The format's version and the parameters that were set, for a model or, with no contents, an estimator."""
     if contents:
         is_version_2 = bool(contents.preparation.encoding.location) or contents.preparation.scaling.common_unit != 1
+        is_version_2 |= contents.prices is not None or contents.cutoff is not None
     else:
-        is_version_2 = bool(params.get("locationCols"))
+        is_version_2 = any(params.get(name) for name in ("locationCols", "minSize", "maxSize", "balanced", "outliers"))
     return {
         "formatVersion": 2 if is_version_2 else 1,
         "paramMap": {name: value for name, value in params.items() if name in _FIRST_RELEASE_PARAMS},
@@ -86,14 +98,18 @@ def to_lines(contents: ModelContents) -> tuple[dict[str, Any], list[str]]:
     arrays = {"centroids": contents.centroids}
     arrays |= {name: getattr(preparation.scaling, name) for name in _SCALING}
     arrays |= {name: getattr(preparation.statistics, field) for name, field in _STATISTICS.items()}
+    if contents.prices is not None:
+        arrays["prices"] = contents.prices
     lines = [line for name, array in arrays.items() for line in _array_lines(name, array)]
     description = {
         "distance": preparation.geometry.name,
         "columns": [asdict(column) for column in preparation.encoding.columns],
         "missing": preparation.encoding.missing,
         "scale": preparation.scaling.method,
-        "training": asdict(contents.training),
+        "training": {name: value for name, value in asdict(contents.training).items() if name != "outlier_rows"},
     }
+    if contents.cutoff is not None:
+        description["outliers"] = {"cutoff": contents.cutoff, "rows": contents.training.outlier_rows}
     return {**description, "sha256": _checksum(description, lines)}, lines
 
 
@@ -105,13 +121,17 @@ def from_lines(described: dict[str, Any], lines: Sequence[str]) -> ModelContents
     columns = tuple(
         EncodedColumn(**{**column, "categories": tuple(column["categories"])}) for column in description["columns"]
     )
-    training = TrainingTotals(**{**description["training"], "sizes": tuple(description["training"]["sizes"])})
+    outliers = description.get("outliers", {"cutoff": None, "rows": 0})
+    totals = description["training"] | {"sizes": tuple(description["training"]["sizes"])}
+    training = TrainingTotals(**totals, outlier_rows=outliers["rows"])
     encoding = Encoding(columns, description["missing"])
 
     # Each line is decoded straight into its array, since the centroids may take much of the memory.
     arrays: dict[str, Any] = {name: np.zeros(encoding.width) for name in (*_SCALING, *_STATISTICS)}
     arrays["centroids"] = np.zeros(len(training.sizes) * encoding.width)
     for piece in map(json.loads, lines):
+        if piece["array"] == "prices":
+            arrays.setdefault("prices", np.zeros(len(training.sizes)))
         values = np.frombuffer(zlib.decompress(base64.b64decode(piece["float64"])), "<f8")
         arrays[piece["array"]][piece["start"] : piece["start"] + len(values)] = values
     arrays |= {"missing": arrays["missing"].astype(np.int64), "two_valued": arrays["two_valued"].astype(bool)}
@@ -122,7 +142,8 @@ def from_lines(described: dict[str, Any], lines: Sequence[str]) -> ModelContents
         GEOMETRIES[description["distance"]],
         FeatureStatistics(training.rows, *(arrays[name] for name in _STATISTICS)),
     )
-    return ModelContents(arrays["centroids"].reshape(len(training.sizes), -1), preparation, training)
+    centroids = arrays["centroids"].reshape(len(training.sizes), -1)
+    return ModelContents(centroids, preparation, training, arrays.get("prices"), outliers["cutoff"])
 
 
 def _array_lines(name: str, array: Any) -> Iterator[str]:

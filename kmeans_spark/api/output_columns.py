@@ -1,6 +1,7 @@
 """Giving each row of a batch its cluster. This runs on the workers."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,14 @@ OUTPUT_TYPES = {
     "prediction": "int",
     "distance": "double",
     "imputed": "int",
+    "outlier": "boolean",
     "memberships": "array<double>",
     "also": "array<int>",
     "nearest": "array<int>",
     "nearest_distances": "array<double>",
 }
 # Outputs that a parameter turns on. Each of the others is added if its column is named.
-_TURNED_ON_BY = {"memberships": "overlap", "also": "overlap", "nearest": "nearest"}
+_TURNED_ON_BY = {"memberships": "overlap", "also": "overlap", "nearest": "nearest", "outlier": "outliers"}
 
 
 def output_names(params: Mapping[str, Any], taken: Iterable[str]) -> dict[str, str]:
@@ -82,18 +84,26 @@ class OutputColumns:
     def _needs_all_distances(self) -> bool:
         return "memberships" in self.outputs or "also" in self.outputs
 
+    @cached_property
+    def _without_prices(self) -> Assigner:
+        return self.assigner.replaced(prices=None)
+
     def _compute(self, rows: Rows, points: Rows) -> list[pa.Array]:
         results = {}
         if "nearest" in self.outputs:
-            clusters, squared = self.assigner.nearest_several(points, self.nearest)
-            labels, lengths = np.ascontiguousarray(clusters[:, 0], np.int32), np.full(len(clusters), self.nearest)
+            clusters, squared = self._without_prices.nearest_several(points, self.nearest)
+            lengths = np.full(len(clusters), self.nearest)
             results["nearest"] = _lists(lengths, clusters.astype(np.int32).ravel())
             results["nearest_distances"] = _lists(lengths, self._distances(squared).ravel())
+        if "nearest" in self.outputs and self.assigner.prices is None:
+            labels = np.ascontiguousarray(clusters[:, 0], np.int32)
         else:
             labels = self.assigner.labels(points)
         results["prediction"] = pa.array(labels)
-        if "distance" in self.outputs:
-            results["distance"] = pa.array(self._distances(self.assigner.squared_distances(points, labels)))
+        if "distance" in self.outputs or "outlier" in self.outputs:
+            squared = self.assigner.squared_distances(points, labels)
+            results["distance"] = pa.array(self._distances(squared))
+            results["outlier"] = pa.array(self.assigner.outliers(squared))
         if "imputed" in self.outputs:
             results["imputed"] = pa.array(self.encoding.missing_cells(rows).astype(np.int32))
         if self.overlap is not None and self._needs_all_distances:

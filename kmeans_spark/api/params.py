@@ -19,6 +19,7 @@ def _to_rows(rows: Any) -> Any:
 
 
 _CONVERTERS: dict[Any, Callable[[Any], Any]] = {
+    bool: TypeConverters.toBoolean,
     int: TypeConverters.toInt,
     float: TypeConverters.toFloat,
     str: TypeConverters.toString,
@@ -51,6 +52,10 @@ class KMeansParams(Params):
     distanceMeasure, getDistanceMeasure, setDistanceMeasure = _param("distanceMeasure")
     initMode, getInitMode, setInitMode = _param("initMode")
     initialCentroids, getInitialCentroids, setInitialCentroids = _param("initialCentroids")
+    minSize, getMinSize, setMinSize = _param("minSize")
+    maxSize, getMaxSize, setMaxSize = _param("maxSize")
+    balanced, getBalanced, setBalanced = _param("balanced")
+    outliers, getOutliers, setOutliers = _param("outliers")
     runs, getRuns, setRuns = _param("runs")
     tol, getTol, setTol = _param("tol")
     maxIter, getMaxIter, setMaxIter = _param("maxIter")
@@ -70,6 +75,7 @@ class KMeansParams(Params):
     predictionCol, getPredictionCol, setPredictionCol = _param("predictionCol")
     distanceCol, getDistanceCol, setDistanceCol = _param("distanceCol")
     imputedCol, getImputedCol, setImputedCol = _param("imputedCol")
+    outlierCol, getOutlierCol, setOutlierCol = _param("outlierCol")
     membershipsCol, getMembershipsCol, setMembershipsCol = _param("membershipsCol")
     alsoCol, getAlsoCol, setAlsoCol = _param("alsoCol")
     nearestCol, getNearestCol, setNearestCol = _param("nearestCol")

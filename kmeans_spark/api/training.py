@@ -39,6 +39,7 @@ class FitResult:
     rows: int
     unusable_rows: int
     filled_rows: Ints | None  # (k,), where any cell was filled
+    size_bounds: tuple[float, float] | None  # the limits on each cluster, as rows or as weights
     match: Match | None
     seconds: dict[str, float]
 
@@ -51,9 +52,9 @@ class FitResult:
     @property
     def contents(self) -> ModelContents:
         """The part that a model keeps."""
-        found = self.clustering
-        totals = TrainingTotals(self.rows, tuple(found.sizes.tolist()), self.cost, float(found.weights.sum()))
-        return ModelContents(found.centroids, self.preparation, totals)
+        found, weight = self.clustering, float((self.clustering.weights - self.clustering.outlier_weights).sum())
+        totals = TrainingTotals(self.rows, tuple(found.sizes.tolist()), self.cost, weight, found.outlier_rows)
+        return ModelContents(found.centroids, self.preparation, totals, found.assigner.prices, found.assigner.cutoff)
 
 
 class PhaseTimer:
@@ -106,6 +107,9 @@ def train(
             "or, under cosine distance, is all zeros."
         )
 
+    if options.limits:
+        options = replace(options, ks=options.limits.possible(options.ks, stats.totals))
+
     start = request.start.centroids if request.start else None
     if request.initial_centroids is not None:
         transforms = before_measuring(encoding) + to_points
@@ -118,16 +122,17 @@ def train(
 
     filled_rows = None
     if counts.missing.any() and encoding.fills_missing:
-        filled_rows = raw.map_reduce(_count_filled_rows, (to_points, Assigner(clustering.centroids))).get("filled")
+        filled_rows = raw.map_reduce(_count_filled_rows, (to_points, clustering.assigner)).get("filled")
     statistics = statistics or measuring.estimate(clustering.sample, counts)
     scaling = scaling or Scaling.choose("none", encoding, statistics)
     return FitResult(
-        options=request.options,
+        options=replace(request.options, ks=options.ks),
         preparation=Preparation(encoding, scaling, options.geometry, statistics),
         clustering=clustering,
         rows=counts.rows,
         unusable_rows=counts.rows - counts.weightless - stats.count,
         filled_rows=filled_rows,
+        size_bounds=options.limits.bounds(len(clustering.sizes), stats.totals) if options.limits else None,
         match=None if target is None else describe_match(target, clustering.centroids),
         seconds=progress.lap(),
     )

@@ -134,7 +134,7 @@ def _add_option(add_argument: Callable[..., object], option: options.Option) -> 
         settings["metavar"] = metavar
     if option.bare is not None or not option.flags:
         settings |= {"nargs": "?", "const": option.bare}
-    add_argument(*option.flags or [option.key], help=_help(option), **settings)
+    add_argument(*option.flags or [option.key], help=_help(option).replace("%", "%%"), **settings)
     if option.negation:
         negated = option.flags[0].replace("--", "--no-")
         add_argument(negated, action="store_const", const=(), dest=option.key, help=option.negation)

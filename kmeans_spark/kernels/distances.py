@@ -10,7 +10,7 @@ from kmeans_spark.kernels.simd import OCTET, PREFETCH_ROWS
 
 @inlined
 def squared_distance(rows: Dense, row: int, centroids: Floats, cluster: int) -> float:
-    """The float64 distance that defines a label. Its terms are added in a fixed order."""
+    """In float64. Its terms are added in a fixed order."""
     width = rows.shape[1]
     total: float = 0.0
     if width >= OCTET:
@@ -23,6 +23,12 @@ def squared_distance(rows: Dense, row: int, centroids: Floats, cluster: int) -> 
         gap = rows[np.uint64(row), last] - centroids[np.uint64(cluster), last]
         total += gap * gap
     return total
+
+
+@inlined
+def priced_distance(rows: Dense, row: int, centroids: Floats, prices: Floats, cluster: int) -> float:
+    """What a label makes least: the squared distance plus the cluster's price. `prices` may be empty."""
+    return squared_distance(rows, row, centroids, cluster) + (prices[np.uint64(cluster)] if len(prices) else 0.0)
 
 
 @kernel

@@ -3,7 +3,9 @@
 import numpy as np
 
 from kmeans_spark.kernels.arrays import Floats, Ints, Labels, Mask, index
-from kmeans_spark.kernels.compiler import kernel
+from kmeans_spark.kernels.compiler import inlined, kernel
+
+_EXPONENT_OF_HALF = 1022  # as float64 stores it
 
 
 @kernel
@@ -59,3 +61,30 @@ def keep_smallest(smallest: Floats, sign: float, values: Floats, labels: Labels)
             for at in range(smallest.shape[1]):
                 if value < smallest[cluster, at]:
                     value, smallest[cluster, at] = smallest[cluster, at], value
+
+
+@inlined
+def insert_in_order(values: Floats, clusters: Labels, row: int, value: float, cluster: int) -> None:
+    """Into a row of ascending values, after any that are equal. Its last one drops out."""
+    at = values.shape[1] - 1
+    if value < values[row, at]:
+        while at and value < values[row, at - 1]:
+            values[row, at], clusters[row, at] = values[row, at - 1], clusters[row, at - 1]
+            at -= 1
+        values[row, at], clusters[row, at] = value, cluster
+
+
+@kernel
+def bin_around(values: Floats, centre: float, digits: int, maxima: Floats) -> Labels:
+    """Bin values of 0 or more by the first `digits` bits of their offset from `centre`, and keep each bin's maximum.
+
+    Offsets count the floats in between, so bins ascend with the values, and those beside `centre` hold one float each.
+    """
+    bins, origin = np.empty(len(values), np.int32), np.float64(centre).view(np.int64)
+    for at in range(len(values)):
+        offset = np.float64(values[at]).view(np.int64) - origin
+        # As a float, a whole number has its magnitude and then its leading digits in its top bits.
+        rank = (np.float64(abs(offset)).view(np.int64) >> 52 - digits) - (_EXPONENT_OF_HALF << digits) if offset else 0
+        bins[at] = len(maxima) // 2 + (rank if offset > 0 else -rank)
+        maxima[np.uint64(bins[at])] = max(maxima[np.uint64(bins[at])], values[at])
+    return bins

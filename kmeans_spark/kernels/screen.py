@@ -12,7 +12,7 @@ import numpy as np
 from kmeans_spark.kernels import simd
 from kmeans_spark.kernels.arrays import Dense, Floats, Ints, Labels, Singles, index
 from kmeans_spark.kernels.compiler import inlined, kernel
-from kmeans_spark.kernels.distances import squared_distance
+from kmeans_spark.kernels.distances import priced_distance
 from kmeans_spark.kernels.products import GROUP, score_group, score_pair
 from kmeans_spark.kernels.simd import LANES
 from kmeans_spark.kernels.tiles import FAR_CENTROID_SCORE, Tiles
@@ -76,6 +76,7 @@ def relabel(
     rows: Dense,
     tiles: Tiles,
     centroids: Floats,
+    prices: Floats,
     factors: Singles,
     drifts: Floats,
     bounds: Bounds,
@@ -152,7 +153,7 @@ def relabel(
                     row = index(order[tile * LANES + lane])
                     for slot in range(live):
                         if not scores[slot, lane] * shrink > found[1, lane]:
-                            distance = squared_distance(rows, row, centroids, candidates[slot])
+                            distance = priced_distance(rows, row, centroids, prices, candidates[slot])
                             if distance < shortest:
                                 shortest, found[0, lane] = distance, candidates[slot]
                 winner = simd.load(found, 0)

@@ -7,6 +7,7 @@ import numpy as np
 from kmeans_spark.kernels import simd
 from kmeans_spark.kernels.arrays import Floats, Ints, Labels, index
 from kmeans_spark.kernels.compiler import kernel
+from kmeans_spark.kernels.reductions import insert_in_order
 
 # Under this share of |x|², |x|² − 2x·c + |c|² has lost too many digits, and differences are summed instead.
 _CANCELLED = 1e-6
@@ -66,12 +67,11 @@ def _summed_differences(rows: CompressedRows, row: int, table: Transposed, clust
 
 
 @kernel
-def sparse_nearest(rows: CompressedRows, table: Transposed) -> Labels:
-    """The label of each row. Ties go to the lower number."""
+def sparse_nearest(rows: CompressedRows, table: Transposed, prices: Floats, clusters: Labels, squared: Floats) -> None:
+    """Write each row's m nearest centroids and their priced distances, (n, m) each. `squared` starts infinite."""
     k = len(table.norms)
-    labels = np.empty(len(rows.starts) - 1, np.int32)
     dots, last = np.empty(k), len(rows.columns) - 1
-    for row in range(len(labels)):
+    for row in range(len(clusters)):
         for cluster in range(k):
             dots[cluster] = 0.0
         for entry in range(rows.starts[row], rows.starts[row + 1]):
@@ -81,14 +81,15 @@ def sparse_nearest(rows: CompressedRows, table: Transposed) -> Labels:
             value, column = rows.values[np.uint64(entry)], np.uint32(rows.columns[np.uint64(entry)])
             for cluster in range(k):
                 dots[cluster] += value * table.values[column, cluster]
-        norm, shortest = _squared_length(rows, row), np.inf
+        norm, last_listed = _squared_length(rows, row), np.inf
         for cluster in range(k):
             distance = norm + table.norms[cluster] - 2 * dots[cluster]
             if distance < _CANCELLED * norm:
                 distance = _summed_differences(rows, row, table, cluster)
-            if distance < shortest:
-                shortest, labels[row] = distance, cluster
-    return labels
+            distance += prices[cluster] if len(prices) else 0.0
+            if distance < last_listed:
+                insert_in_order(squared, clusters, row, distance, cluster)
+                last_listed = squared[row, -1]
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_spark.kernels import simd
-from kmeans_spark.kernels.arrays import Dense, Floats, Labels, Singles, aligned
+from kmeans_spark.kernels.arrays import Dense, Floats, Labels, Singles, aligned, for_kernel
 from kmeans_spark.kernels.compiler import inlined, kernel
 from kmeans_spark.kernels.simd import LANES
 
@@ -95,3 +95,11 @@ def factors_for(centroids: Floats, normalization: Normalization) -> Singles:
     for cluster in range(len(centroids)):
         set_factors(factors, centroids, cluster, normalization)
     return factors
+
+
+def priced_factors(centroids: Floats, prices: Floats, normalization: Normalization) -> Singles:
+    """As `factors_for`. A price is the square of one more feature, which is 0 in every point."""
+    if not len(prices):
+        return factors_for(centroids, normalization)
+    wider = Normalization(np.append(normalization.centre, 0.0), normalization.scale)
+    return for_kernel(np.delete(factors_for(np.column_stack([centroids, np.sqrt(prices)]), wider), -2, axis=1))

@@ -1,22 +1,38 @@
 """The rule that labels points. The fit, `transform`, `predict` and the report all use it."""
 
+from copy import copy
+from typing import Any, Self
+
 import numpy as np
 
-from kmeans_spark.kernels.arrays import Floats, Ints, Labels, Rows
+from kmeans_spark.kernels.arrays import Floats, Ints, Labels, Mask, Rows
 from kmeans_spark.kmeans.data.block import Block
 from kmeans_spark.kmeans.data.blocks import as_block
 from kmeans_spark.kmeans.data.centroids import Centroids
+from kmeans_spark.kmeans.data.dataset import Dataset
 from kmeans_spark.kmeans.data.hints import Changes, Labelling, Move
 from kmeans_spark.kmeans.geometry import EUCLIDEAN, Geometry
 from kmeans_spark.kmeans.sums import ClusterSums, cluster_sums
 
 
 class Assigner:
-    """Gives each point the number of its nearest centroid. A label depends on nothing else; ties go to the lower."""
+    """Gives each point the number of its nearest centroid. A label depends on nothing else; ties go to the lower.
 
-    def __init__(self, centroids: Floats, geometry: Geometry = EUCLIDEAN) -> None:
-        self._centroids, self.geometry = Centroids(centroids), geometry
-        self.shape = self._centroids.shape
+    With `prices`, (k,), "nearest" means by squared distance plus price. With a `cutoff`, a point is an outlier if
+    its squared distance to its centroid is above that. The subclasses in `assign/` find those two.
+    """
+
+    sends_changes = True  # whether only the rows that change cluster change the sums
+
+    def __init__(
+        self,
+        centroids: Floats,
+        geometry: Geometry = EUCLIDEAN,
+        prices: Floats | None = None,
+        cutoff: float | None = None,
+    ) -> None:
+        self._centroids, self.geometry = Centroids(centroids, prices), geometry
+        self.prices, self.cutoff, self.shape = prices, cutoff, self._centroids.shape
 
     @property
     def centroids(self) -> Floats:
@@ -33,6 +49,10 @@ class Assigner:
             return Labelling(self.labels(block.rows))
         return block.relabel(self._centroids, move, block.cache, keep_hints)
 
+    def outliers(self, squared: Floats) -> Mask:
+        """Which of these squared distances, each from a point to its own centroid, are those of outliers."""
+        return squared > (np.inf if self.cutoff is None else self.cutoff)
+
     def squared_distances(self, rows: Rows, labels: Labels, picks: Ints | None = None) -> Floats:
         """From each row, or each picked row, to the centroid of its label."""
         picks = np.arange(rows.shape[0]) if picks is None else picks
@@ -43,7 +63,7 @@ class Assigner:
         return as_block(rows).all_squared_distances(self._centroids, np.arange(rows.shape[0]))
 
     def nearest_several(self, rows: Rows, count: int) -> tuple[Labels, Floats]:
-        """Each row's `count` nearest centroids in order, or all k if fewer, and their squared distances."""
+        """Each row's `count` nearest centroids in order, or all k if fewer, and their priced distances."""
         return as_block(rows).nearest_several(self._centroids, min(count, self.shape[0]))
 
     def sums(self, block: Block, labels: Labels) -> ClusterSums:
@@ -54,15 +74,50 @@ class Assigner:
         """What the rows that changed cluster add to their new clusters, less what they take from the old."""
         return cluster_sums(block, self._centroids, changes.targets, changes.rows, changes.sources)
 
-    def update(self, sums: ClusterSums) -> "Assigner":
+    def update(self, sums: ClusterSums) -> Self:
         """The assigner with each centroid at its cluster's mean. One that has no mean stays where it is."""
         means, usable = self.geometry.normalize(sums.means)
         stay = (sums.weights == 0) | ~usable
         return self.moved_to(np.where(stay[:, None], self.centroids, means) if stay.any() else means)
 
-    def moved_to(self, centroids: Floats) -> "Assigner":
-        """The same rule with other centroids."""
-        return Assigner(centroids, self.geometry)
+    def adapted(self, data: Dataset) -> Self:
+        """The assigner with the rest of its rule brought close to what its centroids call for."""
+        return self
+
+    def settled(self, data: Dataset) -> Self:
+        """As `adapted`, but exactly, in as many passes as that takes."""
+        return self
+
+    def moved_to(self, centroids: Floats) -> Self:
+        """The same rule with other centroids. Prices carry over if there are as many."""
+        return self.replaced(centroids, prices=self.prices if len(centroids) == self.shape[0] else None)
+
+    def picked(self, clusters: Ints) -> Self:
+        """The same rule with these clusters only, in this order."""
+        return self.replaced(self.centroids[clusters], prices=None if self.prices is None else self.prices[clusters])
+
+    def replaced(self, centroids: Floats | None = None, **attributes: Any) -> Self:
+        """A copy with other centroids, or other attributes."""
+        other = copy(self)
+        vars(other).update(attributes)
+        other._centroids = Centroids(self.centroids if centroids is None else centroids, other.prices)
+        other.shape = other._centroids.shape
+        return other
+
+    def as_fitted(self) -> "Assigner":
+        """The rule alone, as a model keeps it. Its lowest price is 0, and prices that are all equal are left out."""
+        prices = self._centroids.prices
+        return Assigner(self.centroids, self.geometry, prices if prices.any() else None, self.cutoff)
+
+    def state(self) -> dict[str, Any]:
+        """What `replaced` needs to restore the assigner: arrays, numbers or None."""
+        return {"centroids": self.centroids, "prices": self.prices, "cutoff": self.cutoff}
+
+    def move_from(self, earlier: "Assigner", move: Move) -> Move:
+        """The move after `move` that leads from `earlier` to this. A price counts as the square of one more feature."""
+        squared, moved = squared_gaps(self.centroids, earlier.centroids), (self.centroids != earlier.centroids).any(1)
+        before, after = (np.sqrt(each._centroids.prices) if each.prices is not None else 0 for each in (earlier, self))
+        return move.then(squared + (after - before) ** 2, moved | (after != before))
 
 
 def nearest(rows: Rows, centroids: Floats) -> Labels:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kmeans_spark.kmeans.geometry import EUCLIDEAN, Geometry
+from kmeans_spark.kmeans.size_limits import SizeLimits
 from kmeans_spark.options import DEFAULT_MAX_ITERATIONS, DEFAULT_SEED
 
 
@@ -18,3 +19,5 @@ class FitOptions:
     threshold: float | None = None
     max_iterations: int = DEFAULT_MAX_ITERATIONS
     seed: int = DEFAULT_SEED
+    limits: SizeLimits | None = None
+    outliers: float = 0.0  # the share of the weight to trim

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from kmeans_spark.kernels.arrays import Floats, Ints, Rows
+from kmeans_spark.kmeans.assigner import Assigner
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,18 @@ class Choice:
     k_scores: tuple[Scores, ...]
     reason: str
     has_structure: bool
+    close_ks: tuple[int, ...] = ()  # where no k clearly wins: those that score about as well as the best
 
 
 @dataclass(frozen=True)
 class Clustering:
     """The result of a fit. Arrays have an entry for each cluster."""
 
-    centroids: Floats  # (k, d)
-    sizes: Ints  # rows in each cluster, less those of weight 0
+    assigner: Assigner  # the centroids, and any prices or cutoff
+    sizes: Ints  # rows in each cluster, outliers too, less those of weight 0
     weights: Floats  # their total weight
+    outlier_sizes: Ints  # the part of those two that is beyond the cutoff. It adds nothing to the costs and means.
+    outlier_weights: Floats
     costs: Floats  # each cluster's part of the cost
     mean_distances: Floats
     nearest: Floats  # each cluster's few least distances, as in `Extremes`
@@ -88,6 +92,16 @@ class Clustering:
     sample: Sample  # a few thousand points drawn by weight; never saved
     choice: Choice | None
     resumed_after: int | None = None  # the iteration of the checkpoint that the fit went on from
+
+    @property
+    def centroids(self) -> Floats:
+        """(k, d)"""
+        return self.assigner.centroids
+
+    @property
+    def outlier_rows(self) -> int:
+        """How many rows are beyond the cutoff."""
+        return int(self.outlier_sizes.sum())
 
     @property
     def cost(self) -> float:

@@ -10,10 +10,11 @@ import numpy as np
 from kmeans_spark.kernels import simd
 from kmeans_spark.kernels.arrays import Dense, Floats, Ints, Labels, Mask, Singles, index
 from kmeans_spark.kernels.compiler import inlined, kernel
-from kmeans_spark.kernels.distances import squared_distance
+from kmeans_spark.kernels.distances import priced_distance
 from kmeans_spark.kernels.int8.byte_products import ROWS
 from kmeans_spark.kernels.int8.quantize import Panels, Quantized
 from kmeans_spark.kernels.int8.scan import CHUNK, Scan, lane_minima, new_scan, quantized_distance, rank_of, scan_chunk
+from kmeans_spark.kernels.reductions import insert_in_order
 from kmeans_spark.kernels.simd import LANES
 
 _ROUND_UP, _ROUND_DOWN = 1 + 1e-6, 1 - 1e-6  # these cover rounding to float32
@@ -23,6 +24,7 @@ class Target(NamedTuple):
     """The centroids, in each form that labelling needs."""
 
     values: Floats  # (k, d)
+    prices: Floats  # (k,), or empty
     unit: float  # a distance between copies, per unit of distance between the originals
     copies: Quantized
     panels: Panels
@@ -79,10 +81,10 @@ def _decide(rows: Dense, row: int, target: Target, found: _Candidates, count: in
     for at in range(count):
         if at != first and found.lower[at] <= reach:
             if shortest < 0:
-                shortest = squared_distance(rows, row, target.values, index(found.clusters[best]))
+                shortest = priced_distance(rows, row, target.values, target.prices, index(found.clusters[best]))
                 reach = np.sqrt(shortest) * target.unit * _ROUND_UP
             if found.lower[at] <= reach:
-                squared = squared_distance(rows, row, target.values, index(found.clusters[at]))
+                squared = priced_distance(rows, row, target.values, target.prices, index(found.clusters[at]))
                 if squared < shortest or (squared == shortest and found.clusters[at] < found.clusters[best]):
                     best, shortest, reach = at, squared, np.sqrt(squared) * target.unit * _ROUND_UP
     return best, reach
@@ -163,7 +165,7 @@ def recheck_rows(
             if count:
                 best, reach = _decide(rows, row, target, found, count)
                 if not reach < rest:
-                    squared = squared_distance(rows, row, target.values, index(found.clusters[best]))
+                    squared = priced_distance(rows, row, target.values, target.prices, index(found.clusters[best]))
                     reach = np.sqrt(squared) * target.unit * _ROUND_UP
                 if reach < rest:
                     unsure[row], lists.reach[row] = False, reach
@@ -171,20 +173,9 @@ def recheck_rows(
     return unsure
 
 
-@inlined
-def _insert(values: Floats, clusters: Labels, row: int, value: float, cluster: int) -> None:
-    """Into a row of ascending values, after any that are equal. Its last one drops out."""
-    at = values.shape[1] - 1
-    if value < values[row, at]:
-        while at and value < values[row, at - 1]:
-            values[row, at], clusters[row, at] = values[row, at - 1], clusters[row, at - 1]
-            at -= 1
-        values[row, at], clusters[row, at] = value, cluster
-
-
 @kernel
 def find_nearest(rows: Dense, points: Quantized, target: Target, clusters: Labels, squared: Floats) -> None:
-    """Write each row's m nearest centroids and their squared distances, (n, m) each. `squared` starts infinite."""
+    """Write each row's m nearest centroids and their priced distances, (n, m) each. `squared` starts infinite."""
     panels, runs = target.panels, len(target.panels.codes)
     scan, found = new_scan(panels), _new_candidates(len(target.values))
     bounds, unused = np.empty((1, squared.shape[1])), np.empty((1, squared.shape[1]), np.int32)
@@ -199,10 +190,13 @@ def find_nearest(rows: Dense, points: Quantized, target: Target, clusters: Label
                 for _ in range(simd.count_bits(within)):
                     slot = run * LANES + simd.lowest_bit(within)
                     within &= within - 1
-                    _insert(bounds, unused, 0, np.sqrt(max(scan.squared[at, slot], 0.0)) + panels.errors[slot], 0)
+                    insert_in_order(
+                        bounds, unused, 0, np.sqrt(max(scan.squared[at, slot], 0.0)) + panels.errors[slot], 0
+                    )
             for candidate in range(_collect(scan, at, panels, error, bounds[0, -1] + error, found)):
                 cluster = index(found.clusters[candidate])
-                _insert(squared, clusters, row, squared_distance(rows, row, target.values, cluster), cluster)
+                distance = priced_distance(rows, row, target.values, target.prices, cluster)
+                insert_in_order(squared, clusters, row, distance, cluster)
 
 
 def close_call_share(target: Target) -> float:

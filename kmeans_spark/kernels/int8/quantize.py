@@ -60,6 +60,17 @@ def quantize(rows: Dense, normalization: Normalization, limits: tuple[float, flo
     return copies
 
 
+def with_prices(centroids: Quantized, prices: Floats, unit: float) -> Quantized:
+    """A price is the square of one more feature, which is 0 in every point, and so needs no code."""
+    if not len(prices):
+        return centroids
+    feature = np.sqrt(prices) * unit
+    near = feature < _FAR
+    norms = centroids.norms + np.where(near, feature, 0) ** 2
+    errors = np.where(near, centroids.errors + _ROUNDING * feature, np.inf)
+    return centroids._replace(norms=norms.astype(np.float32), errors=errors.astype(np.float32))
+
+
 def make_panels(centroids: Quantized, picks: Ints, factors: Floats | float = 1.0) -> Panels:
     """Lay out the picked centroids."""
     count, width = -(-len(picks) // LANES), centroids.codes.shape[1]

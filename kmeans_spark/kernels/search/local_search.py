@@ -130,14 +130,14 @@ def converge_locally(
     """
     rows, weights, labels = problem.rows, problem.weights, state.bounds.labels
     (count, width), k = rows.shape, len(state.centroids)
-    scratch, no_margins = np.empty((1, width)), np.empty(0, np.float32)
+    tiles, scratch, no_prices, no_margins = problem.tiles, np.empty((1, width)), np.empty(0), np.empty(0, np.float32)
     stale, touched = np.empty(k, np.bool_), np.empty(k, np.bool_)
     for cluster in range(k):
         stale[cluster] = touched[cluster] = state.drifts[cluster] > 0 or to_beat == np.inf
     work = 0
     for _ in range(_MAX_ITERATIONS):
         moved, met = relabel(
-            rows, problem.tiles, state.centroids, state.factors, state.drifts, state.bounds, moves, no_margins
+            rows, tiles, state.centroids, no_prices, state.factors, state.drifts, state.bounds, moves, no_margins
         )
         work += labelling_work(met, count + state.bounds.slack.size, moved, width)
         before = cost

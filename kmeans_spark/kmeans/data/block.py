@@ -130,19 +130,19 @@ class Block(ABC):
     def moments(self, shares: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of each feature, given each row's share of the weight."""
 
-    # Against centroids
+    # Against centroids. "Nearest" means by squared distance plus any price.
 
     @abstractmethod
     def nearest(self, centroids: Centroids) -> Labels:
         """The nearest centroid of each row. Ties go to the lower number."""
 
     def nearest_several(self, centroids: Centroids, count: int) -> tuple[Labels, Floats]:
-        """Each row's `count` nearest centroids in order, and their squared distances; (n, count) each."""
+        """Each row's `count` nearest centroids in order, and those priced distances; (n, count) each."""
         clusters, squared = np.empty((len(self), count), np.int32), np.empty((len(self), count))
         size = max(_DISTANCES_AT_ONCE // centroids.shape[0], 1)
         for start in range(0, len(self), size):
             picks = np.arange(start, min(start + size, len(self)))
-            every = self.all_squared_distances(centroids, picks)
+            every = self.all_squared_distances(centroids, picks) + (centroids.prices if len(centroids.prices) else 0)
             clusters[picks] = np.argsort(every, axis=1, kind="stable")[:, :count]
             squared[picks] = np.take_along_axis(every, clusters[picks], axis=1)
         return clusters, squared

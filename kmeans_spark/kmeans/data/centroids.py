@@ -1,14 +1,14 @@
 """Centroids as they travel to the blocks."""
 
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from kmeans_spark.kernels.arrays import Floats, Ints, for_kernel
 from kmeans_spark.kernels.int8.byte_products import IS_FAST, MAX_WIDTH
 from kmeans_spark.kernels.int8.exact_labels import Target, close_call_share
-from kmeans_spark.kernels.int8.quantize import CENTROID_LIMITS, make_panels, quantize
+from kmeans_spark.kernels.int8.quantize import CENTROID_LIMITS, make_panels, quantize, with_prices
 from kmeans_spark.kernels.sparse_distances import Transposed, transposed
 from kmeans_spark.kernels.tiles import Normalization, normalization_for
 
@@ -22,11 +22,14 @@ def is_wide(k: int, width: int) -> bool:
 
 
 class Centroids:
-    """(k, d) centroids, with the layouts that kernels need, each made once in a process."""
+    """(k, d) centroids and any prices, with the layouts that kernels need, each made once in a process."""
 
     _stored: tuple[Ints, Floats]
+    _quantized: tuple[tuple[bytes, float], Target] | None = None
 
-    def __init__(self, values: Floats) -> None:
+    def __init__(self, values: Floats, prices: Floats | None = None) -> None:
+        # Only differences between prices matter, and the kernels need them to be 0 or more.
+        self.prices = np.empty(0) if prices is None else prices - prices.min()
         self.values = for_kernel(values, np.float64)
         self.shape: tuple[int, int] = values.shape[:2]
 
@@ -34,10 +37,11 @@ class Centroids:
         """Centroids of sparse points are mostly zeros, which do not travel."""
         stored = self.values != 0
         if 2 * np.count_nonzero(stored) >= stored.size:
-            return {"shape": self.shape, "values": self.values}
+            return {"shape": self.shape, "prices": self.prices, "values": self.values}
         cells = np.flatnonzero(stored)
         return {
             "shape": self.shape,
+            "prices": self.prices,
             "_stored": (cells.astype(np.min_scalar_type(stored.size)), self.values.ravel()[cells]),
         }
 
@@ -60,12 +64,12 @@ class Centroids:
 
     def quantized(self, normalization: Normalization) -> Target:
         """For points that were quantized under this normalization."""
-        key, known = (normalization.centre.tobytes(), normalization.scale), self.__dict__.get("_quantized")
+        key, known, unit = (normalization.centre.tobytes(), normalization.scale), self._quantized, normalization.scale
         if known is None or known[0] != key:
-            copies = quantize(self.values, normalization, CENTROID_LIMITS)
-            target = Target(self.values, normalization.scale, copies, make_panels(copies, np.arange(self.shape[0])))
-            known = self.__dict__["_quantized"] = key, target
-        return cast(Target, known[1])
+            copies = with_prices(quantize(self.values, normalization, CENTROID_LIMITS), self.prices, unit)
+            panels = make_panels(copies, np.arange(self.shape[0]))
+            known = self._quantized = key, Target(self.values, self.prices, unit, copies, panels)
+        return known[1]
 
     @cached_property
     def suit_8_bits(self) -> bool:

@@ -71,7 +71,7 @@ class DenseBlock(Block):
     def nearest(self, centroids: Centroids) -> Labels:
         if centroids.suit_8_bits:
             return nearest_by_scan(self.rows, centroids)
-        return nearest_with_margins(self.rows, centroids.values)[0]
+        return nearest_with_margins(self.rows, centroids.values, centroids.prices)[0]
 
     def nearest_several(self, centroids: Centroids, count: int) -> tuple[Labels, Floats]:
         if self.width > MAX_WIDTH:
@@ -82,7 +82,7 @@ class DenseBlock(Block):
         # A block keeps to the copy of its rows that it made first.
         if cache.get("quantized") or (cache.get("tiles") is None and centroids.suit_8_bits):
             return relabel_shortlists(self.rows, centroids, move, cache, keep_hints)
-        return relabel_tiles(self.rows, centroids.values, move, cache, keep_hints)
+        return relabel_tiles(self.rows, centroids, move, cache, keep_hints)
 
     def squared_distances(self, centroids: Centroids, labels: Labels, picks: Ints) -> Floats:
         return dense_squared_distances(for_kernel(self.rows), picks, centroids.values, labels)

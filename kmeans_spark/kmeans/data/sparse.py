@@ -70,7 +70,12 @@ class SparseBlock(Block):
         return mean, np.maximum((self.rows * self.rows).T @ shares - mean**2, 0)
 
     def nearest(self, centroids: Centroids) -> Labels:
-        return sparse_nearest(self._compressed(), centroids.transposed)
+        return self.nearest_several(centroids, 1)[0][:, 0]
+
+    def nearest_several(self, centroids: Centroids, count: int) -> tuple[Labels, Floats]:
+        clusters, squared = np.zeros((len(self), count), np.int32), np.full((len(self), count), np.inf)
+        sparse_nearest(self._compressed(), centroids.transposed, centroids.prices, clusters, squared)
+        return clusters, squared
 
     def relabel(self, centroids: Centroids, move: Move, cache: BlockCache, keep_hints: bool) -> Labelling:
         # There are no bounds for sparse rows. The earlier labels still tell which rows changed.

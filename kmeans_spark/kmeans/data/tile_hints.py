@@ -7,37 +7,38 @@ import numpy as np
 from kmeans_spark.kernels.arrays import Dense, Floats, Labels, Singles, for_kernel
 from kmeans_spark.kernels.screen import Bounds, empty_moves, fresh_bounds, relabel
 from kmeans_spark.kernels.simd import LANES
-from kmeans_spark.kernels.tiles import Tiles, factors_for, make_tiles, normalization_for
+from kmeans_spark.kernels.tiles import Tiles, make_tiles, normalization_for, priced_factors
 from kmeans_spark.kmeans.data.cache import BlockCache
+from kmeans_spark.kmeans.data.centroids import Centroids
 from kmeans_spark.kmeans.data.hints import Changes, Labelling, Move
 
 _CHUNK_VALUES = 1 << 17  # tiles that stay in the CPU's cache
 _SORTED_ROWS_PER_CLUSTER = 1024
-_NO_MARGINS = np.empty(0, np.float32)
+_NO_MARGINS, _NO_PRICES = np.empty(0, np.float32), np.empty(0)
 
 
-def nearest_with_margins(rows: Dense, centroids: Floats) -> tuple[Labels, Singles]:
+def nearest_with_margins(rows: Dense, centroids: Floats, prices: Floats = _NO_PRICES) -> tuple[Labels, Singles]:
     """Each row's nearest centroid, and a rough lead of that over its second nearest."""
     rows, centroids = for_kernel(rows), for_kernel(centroids, np.float64)
     labels, margins = np.zeros(len(rows) + LANES, np.int32), np.empty(len(rows) + LANES, np.float32)
     if len(rows):
         normalization = normalization_for(rows)
-        factors, no_drifts = factors_for(centroids, normalization), np.zeros(len(centroids))
+        factors, no_drifts = priced_factors(centroids, prices, normalization), np.zeros(len(centroids))
         size = max(_CHUNK_VALUES // rows.shape[1] // LANES, 1) * LANES
         moves, no_slack = empty_moves(0), np.empty((0, 0), np.float32)
         for start in range(0, len(rows), size):
             order = np.arange(start, min(start + size, len(rows)), dtype=np.int32)
             bounds = Bounds(labels[start : start + size], no_slack)
             tiles = make_tiles(rows, order, normalization)
-            relabel(rows, tiles, centroids, factors, no_drifts, bounds, moves, margins[start:])
+            relabel(rows, tiles, centroids, prices, factors, no_drifts, bounds, moves, margins[start:])
     return labels[: len(rows)], margins[: len(rows)]
 
 
-def relabel_tiles(rows: Dense, centroids: Floats, move: Move, cache: BlockCache, keep_hints: bool) -> Labelling:
+def relabel_tiles(rows: Dense, centroids: Centroids, move: Move, cache: BlockCache, keep_hints: bool) -> Labelling:
     """As `Block.relabel`. The first call sorts the rows into tiles, and later ones skip what their bounds rule out."""
-    count, k = len(rows), len(centroids)
+    count, k = len(rows), centroids.shape[0]
     if (stored := cache.get("tiles")) is None:
-        labels, margins = nearest_with_margins(rows, centroids)
+        labels, margins = nearest_with_margins(rows, centroids.values, centroids.prices)
         # Bounds hold for one order of the tiles, so each order has a name.
         layout, tiles = uuid4().hex, _sorted_tiles(rows, labels, margins, k)
         cache.put("tiles", (layout, tiles))
@@ -48,8 +49,8 @@ def relabel_tiles(rows: Dense, centroids: Floats, move: Move, cache: BlockCache,
         known = _take_bounds(cache, layout, move)
         bounds = known or fresh_bounds(tiles, k)
         drifts = np.zeros(k) if move.drifts is None else move.drifts.copy()
-        moves, factors = empty_moves(count), factors_for(centroids, tiles.normalization)
-        moved, _ = relabel(rows, tiles, centroids, factors, drifts, bounds, moves, _NO_MARGINS)
+        moves, factors = empty_moves(count), priced_factors(centroids.values, centroids.prices, tiles.normalization)
+        moved, _ = relabel(rows, tiles, centroids.values, centroids.prices, factors, drifts, bounds, moves, _NO_MARGINS)
         positions = moves.positions[: moved if known else 0]
         changes = Changes(tiles.order[positions].astype(np.int64), moves.sources[:moved], bounds.labels[positions])
         labelling = Labelling(bounds.labels[:count], tiles.order, changes if known else None)

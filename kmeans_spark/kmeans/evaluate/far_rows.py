@@ -53,7 +53,7 @@ def _measured_on(sample: Sample, clustering: Clustering, geometry: Geometry) -> 
     used, slots = np.unique(labels, return_inverse=True)
     return replace(
         clustering,
-        centroids=clustering.centroids[used],
+        assigner=clustering.assigner.picked(used),
         sizes=np.rint(np.bincount(slots, sample.copies)).astype(np.int64),
         weights=np.bincount(slots, sample.weights).astype(np.float64),
         costs=np.bincount(slots, costs).astype(np.float64),

@@ -19,6 +19,7 @@ from kmeans_spark.kmeans.runs.numbering import Numbering
 from kmeans_spark.kmeans.sums import add_up, sizes_and_weights, weighted_sums
 
 EXTREMES_PER_CLUSTER = 5
+_SUMS = ("sizes", "weights", "outlier sizes", "outlier weights", "costs", "distances")
 
 
 @dataclass(frozen=True)
@@ -37,24 +38,27 @@ def measure(data: Dataset, run: LloydRun, numbering: Numbering, sample: Sample) 
     """The result of a finished run."""
     before = run.totals.sums(data, run.assigner)
     order = numbering(run.assigner.centroids, before.sizes)
-    assigner = run.assigner.moved_to(run.assigner.centroids[order])
+    assigner = run.assigner.picked(order)
     found = data.map_reduce(_measure_block, (assigner, run.totals.move.renumbered(order)))
-    sizes, weights, costs, distances = (
-        found[name].rounded(len(order))[:, 0] for name in ("sizes", "weights", "costs", "distances")
+    sizes, weights, outlier_sizes, outlier_weights, costs, distances = (
+        found[name].rounded(len(order))[:, 0] for name in _SUMS
     )
+    kept_weights = weights - outlier_weights
     costs *= assigner.geometry.cost_factor
     cost = float(costs.sum())
-    if np.array_equal(sizes, before.sizes[order]):
+    if np.array_equal(sizes - outlier_sizes, before.sizes[order]):
         means = before.means[order]
     else:  # the new numbers settled some ties the other way
         means = add_up(data.map_reduce(partial_sums, assigner).values()).means
     run.trail.keep_clusters(order)
     return Clustering(
-        centroids=assigner.centroids,
+        assigner=assigner.as_fitted(),
         sizes=sizes.astype(np.int64),
         weights=weights,
+        outlier_sizes=outlier_sizes.astype(np.int64),
+        outlier_weights=outlier_weights,
         costs=costs,
-        mean_distances=distances / np.where(weights > 0, weights, 1),
+        mean_distances=distances / np.where(kept_weights > 0, kept_weights, 1),
         nearest=found["extremes"].nearest,
         farthest=-found["extremes"].negated_farthest,
         means=means,
@@ -75,7 +79,13 @@ def _measure_block(block: Block, request: tuple[Assigner, Move]) -> Iterator[tup
     extremes = Extremes(*np.full((2, k, EXTREMES_PER_CLUSTER), np.inf))
     keep_smallest(extremes.nearest, 1.0, distances, labels)
     keep_smallest(extremes.negated_farthest, -1.0, distances, labels)
-    yield from zip(("sizes", "weights"), sizes_and_weights(labels, block.weights, k), strict=True)
-    yield "costs", weighted_sums(squared, block.weights, labels)
-    yield "distances", weighted_sums(distances, block.weights, labels)
+    far = np.flatnonzero(assigner.outliers(squared))
+    squared[far] = distances[far] = 0
+    sums = (
+        *sizes_and_weights(labels, block.weights, k),
+        *sizes_and_weights(labels[far], None if block.weights is None else block.weights[far], k),
+        weighted_sums(squared, block.weights, labels),
+        weighted_sums(distances, block.weights, labels),
+    )
+    yield from zip(_SUMS, sums, strict=True)
     yield "extremes", extremes

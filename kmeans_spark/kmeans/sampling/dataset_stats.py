@@ -11,6 +11,7 @@ from kmeans_spark.kernels.hashing import SKETCH_BITS, SKETCH_DEPTH, add_to_sketc
 from kmeans_spark.kmeans.data.block import Block
 from kmeans_spark.kmeans.data.dataset import Dataset
 from kmeans_spark.kmeans.data.exact_sums import sum_by_group
+from kmeans_spark.kmeans.size_limits import Totals
 
 _SKETCH_WIDTH = 1 << SKETCH_BITS
 
@@ -21,11 +22,17 @@ class DatasetStats:
 
     count: int
     weight: float
+    is_weighted: bool  # whether any weight is not 1
     width: int
     sparse: bool
     values_per_row: float
     digest: int  # of the points and weights, in any order
     excess: Any  # a count-min sketch of the rows, less what chance puts in a cell; None if nothing is left
+
+    @property
+    def totals(self) -> Totals:
+        """What size limits are shares of."""
+        return Totals(self.weight, self.is_weighted)
 
     def copies(self, keys: Hashes) -> Floats:
         """Roughly how often each row occurs; 1 for those that the sketch cannot tell from single rows."""
@@ -44,6 +51,7 @@ def dataset_stats(data: Dataset) -> DatasetStats | None:
     return DatasetStats(
         count=count,
         weight=float(found["weight"].rounded(1)[0, 0]) if "weight" in found else float(count),
+        is_weighted=bool(found.get("weighted")),
         width=found["cells"] // count,
         sparse=found["sparse"] > 0,
         values_per_row=found["values"] / count,
@@ -83,4 +91,5 @@ def _count(block: Block, _: None) -> Iterator[tuple[str, Any]]:
     yield "digest", block.digest()
     yield "sketch", _sketch_of(block.keys())
     if block.weights is not None:
+        yield "weighted", int((block.weights != 1).any())
         yield "weight", sum_by_group(block.weights[:, None], np.zeros(len(block), np.int64))
