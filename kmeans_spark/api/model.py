@@ -1,5 +1,6 @@
 """The fitted model."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
@@ -13,6 +14,7 @@ from kmeans_spark.api.output_columns import OUTPUT_TYPES, OutputColumns, output_
 from kmeans_spark.api.params import KMeansParams
 from kmeans_spark.api.saved_model import refuse_other_preparation, renamed
 from kmeans_spark.api.summary import KMeansSummary
+from kmeans_spark.features.encoding import EncodedColumn
 from kmeans_spark.features.planning import selection
 from kmeans_spark.features.preparation import Preparation, from_input_units
 from kmeans_spark.kernels.arrays import Floats
@@ -82,17 +84,22 @@ class KMeansModel(Model, KMeansParams, MLReadable["KMeansModel"], MLWritable):
     def _assigner(self) -> Assigner:
         return Assigner(self.centroids)
 
+    def output_function(self, outputs: Sequence[str]) -> tuple[Sequence[EncodedColumn], OutputColumns]:
+        """The columns that `transform` reads, and the function from a batch of those to these outputs."""
+        params, preparation = checked_params(self.given()), self.renamed_contents().preparation
+        compute = OutputColumns(preparation, self._assigner, outputs, params["overlap"], params["nearest"])
+        return preparation.encoding.columns, compute
+
     def _transform(self, dataset: DataFrame) -> DataFrame:
         params = checked_params(self.given())
         if not (outputs := output_names(params, dataset.columns)):
             return dataset
-        preparation = self.renamed_contents().preparation
-        compute = OutputColumns(preparation, self._assigner, outputs, params["overlap"], params["nearest"])
+        inputs, compute = self.output_function(list(outputs))
         columns = {name: OUTPUT_TYPES[output] for output, name in outputs.items()}
         # Later stages of a pipeline read this, and take cluster numbers for categories.
         nominal = {"ml_attr": {"type": "nominal", "num_vals": len(self.centroids)}}
         metadata = {outputs["prediction"]: nominal} if "prediction" in outputs else {}
-        return with_computed(dataset, selection(dataset, preparation.encoding.columns), compute, columns, metadata)
+        return with_computed(dataset, selection(dataset, inputs), compute, columns, metadata)
 
     def renamed_contents(self) -> ModelContents:
         """The contents with the columns that the parameters now name, which replace the fit's in order."""

@@ -21,7 +21,7 @@ def run(spark: SparkSession, arguments: Arguments) -> str:
     with running(spark, arguments) as job:
         model = earlier_results.load_model(job, str(arguments.model), "--model")
         table = job.read(arguments.input, model)
-        added = added_columns(table, arguments)
+        added = added_columns(table, arguments, model)
         # Weights change no label. Where they are present, they keep the cost comparable with the fit's.
         weight = next(iter(present(table.columns, [model.getWeightCol() or ""])), None)
         choice = earlier_results.choice_of(model, table, arguments, weight)

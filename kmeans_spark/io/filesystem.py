@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import stat
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -94,6 +96,9 @@ class Files:
     @_as_os_error()
     def children(self, folder: str) -> list[Entry]:
         """What is directly in a folder, sorted by path."""
+        qualified = self.qualify(folder)
+        if qualified.startswith("file:") and (local := Path(display(qualified))).is_dir():
+            return _local_entries(local, qualified)
         system, located = self._locate(folder)
         return _sorted_entries(system.listStatus(located))
 
@@ -124,8 +129,7 @@ class Files:
     def head(self, path: str, limit: int) -> bytes:
         """The first `limit` bytes, decompressed if the name ends as a Hadoop codec's files do."""
         system, located = self._locate(path)
-        codecs = getattr(self._jvm, "org.apache.hadoop.io.compress.CompressionCodecFactory")(self._configuration)
-        codec = codecs.getCodec(located)
+        codec = self._codecs.getCodec(located)
         with (
             closing(system.open(located)) as stored,
             closing(codec.createInputStream(stored) if codec else stored) as stream,
@@ -191,6 +195,10 @@ class Files:
         bounded = getattr(self._jvm, "org.apache.commons.io.input.BoundedInputStream")(stream, limit)
         return bytes(getattr(self._jvm, "org.apache.commons.io.IOUtils").toByteArray(bounded))
 
+    @cached_property
+    def _codecs(self) -> Any:
+        return getattr(self._jvm, "org.apache.hadoop.io.compress.CompressionCodecFactory")(self._configuration)
+
     def _open_parquet(self, path: str) -> closing[Any]:
         stored = getattr(self._jvm, "org.apache.parquet.hadoop.util.HadoopInputFile")
         reader = getattr(self._jvm, "org.apache.parquet.hadoop.ParquetFileReader")
@@ -208,6 +216,16 @@ class Files:
 def _entry(status: Any) -> Entry:
     path = str(status.getPath().toString())
     return Entry(path, status.getLen(), status.isDirectory(), status.getModificationTime())
+
+
+def _local_entries(folder: Path, address: str) -> list[Entry]:
+    """As Hadoop lists them, without five calls to the JVM for each."""
+    entries = []
+    for child in folder.iterdir():
+        with suppress(FileNotFoundError):  # a broken link, or a file that has just gone
+            status, path = child.stat(), f"{address.rstrip('/')}/{child.name}"
+            entries.append(Entry(path, status.st_size, stat.S_ISDIR(status.st_mode), status.st_mtime_ns // 1_000_000))
+    return sorted(entries, key=lambda entry: entry.path)
 
 
 def _sorted_entries(statuses: Any) -> list[Entry]:

@@ -1,28 +1,27 @@
 """The CSV files that we write, in which users' text stays text, and reading centroids back."""
 
-from __future__ import annotations
-
 import csv
 import io
 import math
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.features.sql import quoted
+from kmeans_spark.features.cells import joined
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
-# What a spreadsheet would run, except signed numbers and a lone sign. Python and Java read it alike.
-_FORMULA = r"^(?![ ]*[-+][0-9., $€£¥₹]*(?:[eE][-+]?[0-9]+)?%?[ ]*$)(?='*(?:\s*[-=+@＝＋－＠]|[\t\r]))"
+# A spreadsheet would run the first, unless it is the second: a signed number or a lone sign. Python and Arrow read
+# these alike.
+_FORMULA = r"^'*(?:[\s\v]*[-=+@＝＋－＠]|[\t\r])"
+_SIGNED = r"^ *[-+][0-9., $€£¥₹]*(?:[eE][-+]?[0-9]+)?%? *$"
 _CENTROID_PREFIX = ["cluster", "size"]
 
 
 def as_text(value: str) -> str:
     """A leading apostrophe is how spreadsheets mark text."""
-    return re.sub(_FORMULA, "'", value)
+    return f"'{value}" if re.match(_FORMULA, value) and not re.fullmatch(_SIGNED, value) else value
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -35,22 +34,28 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return text.getvalue()
 
 
-def write_rows(frame: DataFrame, folder: str, order_by: str) -> None:
-    """Have Spark write one part-*.csv in a new folder, sorted by a column that is itself left out."""
-    fields = [(name, type_name) for name, type_name in frame.dtypes if name != order_by]
-    in_order = frame.repartition(1).sortWithinPartitions(order_by)
-    cells = in_order.selectExpr(
-        *(f"{_cell_sql(quoted(name), type_name)} AS {quoted(as_text(name))}" for name, type_name in fields)
-    )
-    cells.write.csv(
-        folder,
-        header=True,
-        escape='"',
-        emptyValue="",
-        ignoreLeadingWhiteSpace=False,
-        ignoreTrailingWhiteSpace=False,
-        compression="none",
-    )
+def csv_lines(columns: Iterable[pa.Array]) -> pa.StringArray:
+    """The rows of a large table, without their line ends. Null is an empty cell."""
+    return pc.binary_join_element_wise(*map(_quoted_cells, columns), ",", null_handling="replace")
+
+
+def csv_rows(columns: Iterable[pa.Array]) -> pa.Buffer:
+    """`csv_lines` as the bytes of a file."""
+    return joined(pc.binary_join_element_wise(csv_lines(columns), "", "\n"))
+
+
+def as_cells(values: pa.Array) -> pa.StringArray:
+    """The text of values. A fraction keeps full precision, and its decimal point; a list is in brackets."""
+    if pa.types.is_list(values.type):
+        items = pa.ListArray.from_arrays(values.offsets, as_cells(values.values).fill_null("null"))
+        lists = pc.binary_join_element_wise("[", pc.binary_join(items, ","), "]", "")
+        return pc.if_else(values.is_valid(), lists, None)
+    cells = values.cast(pa.string())
+    if pa.types.is_floating(values.type) and (is_whole := pc.equal(pc.floor(values), values)).true_count:
+        is_whole = is_whole.fill_null(False)
+        with_point = pc.replace_substring_regex(cells.filter(is_whole), r"^-?\d+$", r"\0.0")
+        return pc.replace_with_mask(cells, is_whole, with_point)
+    return cells
 
 
 def parse_centroids(text: str, source: str) -> tuple[list[str], list[list[float]]]:
@@ -79,11 +84,17 @@ def _cell(value: object) -> object:
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
-def _cell_sql(column: str, type_name: str) -> str:
-    if type_name == "string":
-        # As hex, the pattern needs no escaping, whatever the session's settings for string literals.
-        return f"regexp_replace({column}, CAST(X'{_FORMULA.encode().hex()}' AS STRING), chr(39))"
-    return f"to_json({column})" if type_name.startswith(("array", "map", "struct")) else column
+def _quoted_cells(values: pa.Array) -> pa.StringArray:
+    cells = as_cells(values)
+    if pa.types.is_primitive(values.type):
+        return cells
+    if (is_formula := pc.match_substring_regex(cells, _FORMULA)).true_count:
+        is_formula = pc.and_not(is_formula, pc.match_substring_regex(cells, _SIGNED))
+        cells = pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
+    if (needs_quotes := pc.match_substring_regex(cells, r'[,"\r\n]')).true_count:
+        in_quotes = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+        cells = pc.if_else(needs_quotes, in_quotes, cells)
+    return cells
 
 
 def _from_text(value: str) -> str:

@@ -1,6 +1,7 @@
 """Every call to a private part of Spark. `tests/spark/test_internals.py` fails where one has changed."""
 
 import importlib
+import inspect
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -56,6 +57,19 @@ def min_split_bytes(spark: Any) -> int:
     """A file shorter than this is never split between tasks."""
     settings = spark._jsparkSession.sessionState().conf()
     return int(min(settings.filesMaxPartitionBytes(), settings.filesOpenCostInBytes()))
+
+
+def max_split_bytes(spark: Any) -> int:
+    """The most that one task reads of files that can be split."""
+    return int(spark._jsparkSession.sessionState().conf().filesMaxPartitionBytes())
+
+
+def arrow_type(data_type: Any) -> Any:
+    """The Arrow type of a Spark type. Later versions ask for the zone of timestamps."""
+    from pyspark.sql.pandas.types import to_arrow_type
+
+    convert: Callable[..., Any] = to_arrow_type
+    return convert(data_type, **{"timezone": "UTC"} if "timezone" in inspect.signature(convert).parameters else {})
 
 
 def is_local(context: Any) -> bool:

@@ -50,8 +50,6 @@ class ParquetScan:
 
 def plain_parquet_scan(frame: "DataFrame") -> ParquetScan | None:
     """The files and columns that Spark itself would read for this frame, if it would do nothing else to them."""
-    from pyspark.sql.pandas.types import to_arrow_type
-
     by_field_id = frame.sparkSession.conf.get("spark.sql.parquet.fieldId.read.enabled", "false") == "true"
     if by_field_id or (scan := internals.local_parquet_scan(frame)) is None:
         return None
@@ -66,14 +64,14 @@ def plain_parquet_scan(frame: "DataFrame") -> ParquetScan | None:
     types = [
         field.dataType.sqlType() if hasattr(field.dataType, "sqlType") else field.dataType for field in frame.schema
     ]
-    return ParquetScan(pa.schema(zip(columns, map(to_arrow_type, types), strict=True)), tuple(files))
+    return ParquetScan(pa.schema(zip(columns, map(internals.arrow_type, types), strict=True)), tuple(files))
 
 
 def load_splits(
     store: BlockStore, to_blocks: ToBlocks, schema: pa.Schema, partition: int, shares: Iterable[list[Split]]
 ) -> list[Handle]:
     """Store one task's splits. This runs on the workers."""
-    batches = (batch for share in list(shares) for split in share for batch in _batches(split, schema))
+    batches = (batch for share in list(shares) for split in share for batch in read_batches(split, schema))
     try:
         return [store.write(partition, to_blocks, batches)]
     except (pa.ArrowException, KeyError, AttributeError, OSError):
@@ -81,7 +79,8 @@ def load_splits(
         return [Handle(0, UNREADABLE)]
 
 
-def _batches(split: Split, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+def read_batches(split: Split, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    """The schema's columns of one split, as Arrow reads them."""
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(split.path, buffer_size=1 << 20, pre_buffer=False) as file:

@@ -210,7 +210,9 @@ def test_assignments_that_the_driver_cannot_see_are_never_published(cli, shops, 
 
 
 def test_an_input_that_changes_during_the_run_fails_it(cli, shops, monkeypatch):
-    monkeypatch.setattr(assignments, "write_csv", lambda *_: (shops / "shops.csv").write_text(SHOPS + "g,1,1,0\n"))
+    monkeypatch.setattr(
+        "kmeans_spark.io.direct_assignments._join_csv", lambda *_: (shops / "shops.csv").write_text(SHOPS + "g,1,1,0\n")
+    )
     assert "changed during the run" in cli("predict @shops.csv --model @out --output @new", status=1).err
     assert not (shops / "new").exists()
 

@@ -1,10 +1,11 @@
 import csv
 import io
 
+import pyarrow as pa
 import pytest
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.spreadsheet import csv_text, parse_centroids, write_rows
+from kmeans_spark.io.spreadsheet import csv_lines, csv_rows, csv_text, parse_centroids
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\tx", "\rx", "-1\n=2", "'=1"]
 HARMLESS = ["-1.5", "-1,5", "+3", "-2e-3", "-", "007", "a=b", " padded ", 'a,"b"\nc', "'tis", "back\\slash"]
@@ -20,12 +21,20 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
     assert rows_of(text) == [["'=head", "x"], *([cell, "-0.1"] for cell in WRITTEN)]
 
 
-def test_spark_writes_rows_by_the_same_rule_and_in_order(spark, tmp_path):
-    rows = [(cell, -0.1, [1, 2], number) for number, cell in enumerate(FORMULAS + HARMLESS)]
-    write_rows(spark.createDataFrame(rows[::-1], ["=he.ad", "x", "v", "n"]), str(tmp_path / "out"), "n")
-    (part,) = (tmp_path / "out").glob("part-*.csv")
-    expected = [["'=he.ad", "x", "v"], *([cell, "-0.1", "[1,2]"] for cell in WRITTEN)]
-    assert rows_of(part.read_bytes().decode()) == expected
+def test_a_large_table_is_written_by_the_same_rule():
+    cells = FORMULAS + HARMLESS
+    text = csv_rows([pa.array(cells), pa.array([-0.1] * len(cells))]).to_pybytes().decode()
+    assert rows_of(text) == [[cell, "-0.1"] for cell in WRITTEN]
+
+
+def test_values_are_written_in_full():
+    columns = [[2.0, 0.1 + 0.2, -1e300, None], [2**60, -1, None, 0], [[1.0, None], [], None, [0.5]], [True] * 4]
+    assert csv_lines(map(pa.array, columns)).to_pylist() == [
+        '2.0,1152921504606846976,"[1.0,null]",true',
+        "0.30000000000000004,-1,[],true",
+        "-1e+300,,,true",
+        ",0,[0.5],true",
+    ]
 
 
 def test_centroids_come_back_exactly_and_in_cluster_order():

@@ -38,7 +38,7 @@ def root(spark, tmp_path_factory):
 
 def read_by_arrow(scan):
     splits = [split for share in scan.splits(3) for split in share]
-    batches = [batch for split in splits for batch in parquet_scan._batches(split, scan.schema)]
+    batches = [batch for split in splits for batch in parquet_scan.read_batches(split, scan.schema)]
     return sorted(value for batch in batches for value in batch.column(0).to_pylist())
 
 

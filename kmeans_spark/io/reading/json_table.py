@@ -97,7 +97,10 @@ def _scan(frame: DataFrame, texts: list[str], paths: Sequence[str], options: Rea
 
     columns = (f"{quoted(name)} AS c{position}" for position, name in enumerate(texts))
     selected = frame.selectExpr(*columns, *_ROW_KEYS, "__file AS file", "__start AS start")
-    return list(splits.map_splits(selected, paths, scan).values())
+    scans = splits.map_splits(
+        selected, lambda batches: ((split, scan(split, rows)) for split, rows in splits.by_split(batches, paths))
+    )
+    return list(scans.values())
 
 
 def _first_keys(start: str) -> dict[str, int]:

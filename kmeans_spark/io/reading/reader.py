@@ -8,6 +8,7 @@ from kmeans_spark.errors import plain_input_errors
 from kmeans_spark.io.filesystem import Files
 from kmeans_spark.io.reading.delimited.delimited_table import read_delimited
 from kmeans_spark.io.reading.json_table import read_json
+from kmeans_spark.io.reading.local_text import LocalText
 from kmeans_spark.io.reading.read_options import ReadOptions
 from kmeans_spark.io.reading.sources import MAGIC_BYTES, find_format, find_source, read_start
 from kmeans_spark.io.reading.splits import StoredText
@@ -35,7 +36,8 @@ def read_table(spark: SparkSession, source: str, options: ReadOptions | None = N
             return read_unpacked(spark, files, found, options, format_name)
         options.refuse_unused(format_name)
         if format_name == "csv":
-            return read_delimited(StoredText(spark, files, found.paths), found, options)
+            text = LocalText.of(spark, files, found) or StoredText(spark, files, found)
+            return read_delimited(text, found, options)
         if format_name == "json":
             return read_json(spark, files, found, options)
         return read_columnar(spark, files, found, options, format_name)

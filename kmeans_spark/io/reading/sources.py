@@ -13,7 +13,7 @@ MAGIC_BYTES = 4096
 FORMAT_BY_SUFFIX = {"csv": "csv", "tsv": "csv", "json": "json", "jsonl": "json", "ndjson": "json"}
 FORMAT_BY_SUFFIX |= {"parquet": "parquet", "orc": "orc", "xlsx": "excel", "xlsm": "excel", "npy": "npy"}
 
-_COMPRESSED = (".gz", ".bz2", ".deflate", ".lz4", ".snappy", ".zst")
+COMPRESSED = (".gz", ".bz2", ".deflate", ".lz4", ".snappy", ".zst")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an .xls workbook, or one with a password: save it as .xlsx with no password, or as CSV",
@@ -70,7 +70,7 @@ def find_source(files: Files, source: str) -> Source:
 def find_format(path: str, start: bytes, stated: str | None) -> str:
     """One of FORMATS or "zip", by the file's extension or first bytes. A stated format may lie in a zip archive."""
     name = path.lower()
-    suffix = (name.rpartition(".")[0] if name.endswith(_COMPRESSED) else name).rpartition(".")[2]
+    suffix = (name.rpartition(".")[0] if name.endswith(COMPRESSED) else name).rpartition(".")[2]
     by_name = stated or FORMAT_BY_SUFFIX.get(suffix)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         if suffix in ("ods", "xlsb", "numbers"):

@@ -16,15 +16,18 @@ import pyarrow.compute as pc
 
 from kmeans_spark.features.cells import joined
 from kmeans_spark.io.filesystem import Files
-from kmeans_spark.io.reading.sources import read_start
+from kmeans_spark.io.reading.sources import Source, read_start
+from kmeans_spark.spark import internals
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 Result = TypeVar("Result")
 Split: TypeAlias = tuple[int, int]  # the file's number, and the offset in it
+SplitBytes: TypeAlias = Iterator[tuple[Split, Iterator[bytes]]]  # splits, each with its bytes in chunks
+Share: TypeAlias = Callable[[], Iterator[pa.RecordBatch]]  # reads one task's rows, on its worker
 
-_CHUNK_BYTES = 4 << 20
+_MIN_TASK_BYTES = 1 << 20
 
 
 def decoded(address: str) -> str:
@@ -47,6 +50,21 @@ def batch_by_rows_alone(spark: SparkSession) -> None:
     _set_default(spark, "spark.sql.execution.arrow.maxBytesPerBatch", 2**31 - 1)
 
 
+def task_count(spark: SparkSession, size: int) -> int:
+    """For this many bytes: none takes more than Spark would give it, and the last round keeps every core busy."""
+    cores, needed = spark.sparkContext.defaultParallelism, -(-size // internals.max_split_bytes(spark))
+    return max(min(-(-needed // cores) * cores, size // _MIN_TASK_BYTES), needed, 1)
+
+
+@dataclass(frozen=True)
+class SplitText:
+    """The bytes of some files, as tasks get them."""
+
+    source: DataFrame
+    read: Callable[[Iterable[pa.RecordBatch]], SplitBytes]  # of a partition of the source
+    shares: Sequence[Callable[[], SplitBytes]] = ()  # if tasks can do without the source: one for each, in order
+
+
 class TextFiles(Protocol):
     """The files of a delimited input, wherever they are."""
 
@@ -56,8 +74,8 @@ class TextFiles(Protocol):
     def start(self, path: str, limit: int) -> bytes:
         """The first `limit` bytes of a file, decompressed."""
 
-    def lines(self, paths: Sequence[str], exact: bool) -> DataFrame:
-        """One row per line: its `value`, `file`, and the `start` of its split. `exact` keeps every CR, but is slow."""
+    def text(self, paths: Sequence[str], chunk_bytes: int, *, whole: bool) -> SplitText:
+        """The files, cut between lines. With `whole`, each file is one split and keeps every CR, which may be slow."""
 
 
 @dataclass
@@ -66,16 +84,30 @@ class StoredText(TextFiles):
 
     spark: SparkSession
     files: Files
-    paths: tuple[str, ...]
+    source: Source
+
+    def __post_init__(self) -> None:
+        self.paths = self.source.paths
 
     def start(self, path: str, limit: int) -> bytes:
         return read_start(self.files, path, limit)
 
-    def lines(self, paths: Sequence[str], exact: bool) -> DataFrame:
+    def text(self, paths: Sequence[str], chunk_bytes: int, *, whole: bool) -> SplitText:
         pin_splits(self.spark)
-        lines = self.spark.read.text(literal_paths(paths), lineSep="\n" if exact else None)
+        lines = self.spark.read.text(literal_paths(paths), lineSep="\n" if whole else None)
         file = "_metadata.file_path" if len(paths) > 1 else "''"
-        return lines.selectExpr("value", f"{file} AS file", "_metadata.file_block_start AS start")
+        lines = lines.selectExpr("value", f"{file} AS file", "_metadata.file_block_start AS start")
+        is_cut = max(file.size for file in self.source.files) >= internals.min_split_bytes(self.spark)
+        return text_of_lines(rejoined(lines, len(paths)) if whole and is_cut else lines, paths, chunk_bytes)
+
+
+def text_of_lines(lines: DataFrame, paths: Sequence[str], chunk_bytes: int) -> SplitText:
+    """From one row per line: its `value`, `file`, and the `start` of its split."""
+
+    def read(batches: Iterable[pa.RecordBatch]) -> SplitBytes:
+        return ((split, _chunks(group, chunk_bytes)) for split, group in by_split(batches, paths))
+
+    return SplitText(lines, read)
 
 
 def rejoined(lines: DataFrame, files: int) -> DataFrame:
@@ -105,33 +137,31 @@ def by_split(
         yield split, (batch for _, batch in group)
 
 
-def chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
-    """A split's bytes, in pieces large enough that the cost of a call into Arrow does not show."""
+def _chunks(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[bytes]:
     parts: list[pa.Buffer] = []
     for batch in batches:
         # Spark calls these strings, but has not decoded them.
         lines = batch["value"].cast(pa.large_binary())
         nothing, line_end = (pa.scalar(text, pa.large_binary()) for text in (b"", b"\n"))
         content = joined(pc.binary_join_element_wise(lines, nothing, line_end))
-        for start in range(0, len(content), _CHUNK_BYTES):
-            parts.append(content[start : start + _CHUNK_BYTES])
-            if sum(map(len, parts)) >= _CHUNK_BYTES:
+        for start in range(0, len(content), size):
+            parts.append(content[start : start + size])
+            if sum(map(len, parts)) >= size:
                 yield b"".join(parts)
                 parts.clear()
     yield b"".join(parts)
 
 
 def map_splits(
-    frame: DataFrame, paths: Sequence[str], summarise: Callable[[Split, Iterator[pa.RecordBatch]], Result]
+    frame: DataFrame, summarise: Callable[[Iterable[pa.RecordBatch]], Iterable[tuple[Split, Result]]]
 ) -> dict[Split, Result]:
     """One pass that brings a small summary of each split to the driver, in input order."""
 
     def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for split, group in by_split(batches, paths):
-            yield pa.record_batch([[pickle.dumps((split, summarise(split, group)))]], ["summary"])
+        yield pa.record_batch([[pickle.dumps(list(summarise(batches)))]], ["summaries"])
 
-    rows = frame.mapInArrow(task, "summary binary").collect()
-    return dict(sorted((pickle.loads(row.summary) for row in rows), key=lambda pair: pair[0]))
+    rows = frame.mapInArrow(task, "summaries binary").collect()
+    return dict(sorted((pair for row in rows for pair in pickle.loads(row.summaries)), key=lambda pair: pair[0]))
 
 
 def _one_spelling(path: str) -> str:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -15,6 +16,8 @@ from kmeans_spark.features.guesses import InputColumn
 from kmeans_spark.features.sql import quoted
 from kmeans_spark.io.reading.column_counts import MAX_SHOWN
 from kmeans_spark.io.reading.column_types import ColumnType
+from kmeans_spark.io.reading.parquet_shares import parquet_shares
+from kmeans_spark.io.reading.splits import Share
 from kmeans_spark.spark.feed import FeedOf
 
 if TYPE_CHECKING:
@@ -34,10 +37,10 @@ class Origin:
     column: str
     converter: Converter | None = None  # None: as it is stored
 
-    def values_in(self, cells: pa.Table) -> pa.Array:
-        """This column's values in some rows of text."""
-        text = cells[self.column].combine_chunks()
-        return self.converter.convert(text) if self.converter else text
+    def values_in(self, cells: pa.RecordBatch) -> pa.Array:
+        """This column's values in some rows as they are stored."""
+        stored = cells[self.column]
+        return self.converter.convert(stored) if self.converter else stored
 
 
 @dataclass(frozen=True)
@@ -76,24 +79,16 @@ class Table:
         Text inputs gain ROW_COLUMN, the row's number in input order, counted from 1. `for_parquet` and `for_csv`
         add the hidden copies from which those assignments take the cells that reading alters.
         """
-        named, na_numbers = self._origins(numeric, categorical), self._na_numbers(numeric)
-        # A model's columns are found whatever their case, and then go by the model's spelling.
-        spellings = {origin.column: name for name, origin in named.items()}
-        origins = {spellings.get(name, name): Origin(name) for name in self.names} | named
-        for name, origin in named.items() if for_parquet or for_csv else ():
-            converter, type_ = origin.converter, self.text_types.get(origin.column)
-            if converter is None or type_ is None:
-                if name in na_numbers:
-                    origins[FOR_PARQUET + name] = Origin(origin.column)
-            elif converter.type == "string" or type_.text_in_parquet:
-                origins[FOR_PARQUET + name] = Origin(origin.column)
-            else:
-                if name in na_numbers:
-                    origins[FOR_PARQUET + name] = Origin(origin.column, _keeping(converter, na_numbers[name]))
-                if for_csv and type_.text_in_csv:
-                    origins[FOR_CSV + name] = Origin(origin.column)
-        typed = {name: numbers for name, numbers in na_numbers.items() if not named[name].converter}
-        return _as_missing(self._frame(origins), typed)
+        origins, typed_na = self._layout(numeric, categorical, for_parquet or for_csv, for_csv)
+        return _as_missing(self._frame(origins), typed_na)
+
+    def shares(self, numeric: Sequence[str], categorical: Sequence[str], *, for_csv: bool) -> list[Share]:
+        """The rows of `frame` with its hidden copies, if Python can read them without Spark's help, and else nothing.
+
+        There is one share for each task. Those of text are in input order.
+        """
+        origins, typed_na = self._layout(numeric, categorical, True, for_csv)
+        return [] if typed_na else self._shares(origins)
 
     def feed_of(self, numeric: Sequence[str], categorical: Sequence[str] = ()) -> FeedOf | None:
         """A faster way to those columns of `frame`, if there is one."""
@@ -114,6 +109,28 @@ class Table:
             if name not in keep
         }
         return _convert_text(frame, converters)
+
+    def _layout(
+        self, numeric: Sequence[str], categorical: Sequence[str], for_parquet: bool, for_csv: bool
+    ) -> tuple[dict[str, Origin], dict[str, list[float]]]:
+        """The columns of `frame`, and the numbers that mark missing values in those that are not stored as text."""
+        named, na_numbers = self._origins(numeric, categorical), self._na_numbers(numeric)
+        # A model's columns are found whatever their case, and then go by the model's spelling.
+        spellings = {origin.column: name for name, origin in named.items()}
+        origins = {spellings.get(name, name): Origin(name) for name in self.names} | named
+        for name, origin in named.items() if for_parquet else ():
+            converter, type_ = origin.converter, self.text_types.get(origin.column)
+            if converter is None or type_ is None:
+                if name in na_numbers:
+                    origins[FOR_PARQUET + name] = Origin(origin.column)
+            elif converter.type == "string" or type_.text_in_parquet:
+                origins[FOR_PARQUET + name] = Origin(origin.column)
+            else:
+                if name in na_numbers:
+                    origins[FOR_PARQUET + name] = Origin(origin.column, _keeping(converter, na_numbers[name]))
+                if for_csv and type_.text_in_csv:
+                    origins[FOR_CSV + name] = Origin(origin.column)
+        return origins, {name: numbers for name, numbers in na_numbers.items() if not named[name].converter}
 
     def _origins(self, numeric: Sequence[str], categorical: Sequence[str]) -> dict[str, Origin]:
         origins, bad, names = {}, [], [*numeric, *categorical]
@@ -148,6 +165,15 @@ class Table:
             columns = (f"{quoted(origin.column)} AS {quoted(name)}" for name, origin in origins.items())
             frame = frame.selectExpr(*columns, *[ROW_COLUMN] * self.is_text)
         return _convert_text(frame, {name: origin.converter for name, origin in origins.items()})
+
+    def _shares(self, origins: Mapping[str, Origin]) -> list[Share]:
+        """The columns of `_frame`."""
+
+        def rows(stored: Share) -> Iterator[pa.RecordBatch]:
+            for cells in stored():
+                yield pa.record_batch([origin.values_in(cells) for origin in origins.values()], list(origins))
+
+        return [] if self.is_text else [partial(rows, stored) for stored in parquet_shares(self.stored)]
 
 
 def with_sql(frame: DataFrame, expressions: Mapping[str, str]) -> DataFrame:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,11 +21,11 @@ from kmeans_spark.io.reading.column_types import ColumnType, infer_types
 from kmeans_spark.io.reading.delimited.file_preview import Preview, preview_files, require_same_columns
 from kmeans_spark.io.reading.delimited.parsing import Layout
 from kmeans_spark.io.reading.delimited.records import BackslashQuoteError, Dialect, OpenQuoteError, RecordStream
-from kmeans_spark.io.reading.delimited.row_scan import RowScan, combine, scan_split
+from kmeans_spark.io.reading.delimited.row_scan import RowScan, combine, scan_splits
 from kmeans_spark.io.reading.delimited.sections import OddRow, between_sections, true_totals
 from kmeans_spark.io.reading.read_options import DELIMITER_NAMES, ReadOptions
 from kmeans_spark.io.reading.sources import Source, plain_failure
-from kmeans_spark.io.reading.splits import Split, TextFiles
+from kmeans_spark.io.reading.splits import Share, Split, SplitBytes, SplitText, TextFiles
 from kmeans_spark.io.reading.table import ROW_COLUMN, Origin, Table
 from kmeans_spark.spark import internals
 from kmeans_spark.spark.feed import Feed, FeedOf
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 _SHORT_ROW_BYTES = 2000
+# Each column of each chunk costs some calls into Arrow, so wide tables get larger chunks.
+_CHUNK_BYTES, _CHUNK_BYTES_A_COLUMN, _MAX_CHUNK_BYTES = 4 << 20, 32 << 10, 32 << 20
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,13 @@ class _SplitParser:
     partitions: Mapping[str, Sequence[str]]  # by column, each file's value
     skipped: Sequence[int]  # the numbers of the rows to leave out, ascending
 
-    def rows(self, batches: Iterable[pa.RecordBatch], origins: Sequence[Origin]) -> Iterator[pa.RecordBatch]:
+    def rows(self, text: SplitBytes, origins: Sequence[Origin]) -> Iterator[pa.RecordBatch]:
         layouts = list(self.layouts.values())
-        for (file, start), group in splits.by_split(batches, list(self.layouts)):
+        for (file, start), chunks in text:
             rows = self.rows_before.get((file, start))
             if rows is None:
                 raise InputError("the input changed while it was being read: run again once it is complete")
-            for records in RecordStream(splits.chunks(group), layouts[file].dialect):
+            for records in RecordStream(chunks, layouts[file].dialect):
                 cells = layouts[file].parse(records, starts_file=start == 0).cells
                 numbers = rows + 1 + np.arange(len(cells))
                 rows += len(cells)
@@ -66,26 +69,37 @@ class _SplitParser:
 
 @dataclass(frozen=True)
 class _DelimitedTable(Table):
-    parser: _SplitParser  # of `stored`, which holds the files' lines
+    text: SplitText  # whose source is `stored`
+    parser: _SplitParser
 
     def _frame(self, origins: Mapping[str, Origin]) -> DataFrame:
-        parser, wanted = self.parser, list(origins.values())
+        wanted = list(origins.values())
         types = [*(origin.converter.type if origin.converter else "string" for origin in wanted), "long"]
         schema = ", ".join(f"c{position} {type_name}" for position, type_name in enumerate(types))
-        return self.stored.mapInArrow(lambda batches: parser.rows(batches, wanted), schema).toDF(*origins, ROW_COLUMN)
+        return self.stored.mapInArrow(self._parsing(wanted), schema).toDF(*origins, ROW_COLUMN)
+
+    def _shares(self, origins: Mapping[str, Origin]) -> list[Share]:
+        parser, wanted, names = self.parser, list(origins.values()), [*origins, ROW_COLUMN]
+
+        def rows(read: Callable[[], SplitBytes]) -> Iterator[pa.RecordBatch]:
+            return (batch.rename_columns(names) for batch in parser.rows(read(), wanted))
+
+        return [partial(rows, read) for read in self.text.shares]
 
     def feed_of(self, numeric: Sequence[str], categorical: Sequence[str] = ()) -> FeedOf:
-        parser, origins = (
-            self.parser,
-            {origin.column: origin for origin in self._origins(numeric, categorical).values()},
-        )
+        origins = {origin.column: origin for origin in self._origins(numeric, categorical).values()}
 
         def feed(names: Sequence[str]) -> Feed:
-            wanted = [origins[column.name] for column in find_columns(self.columns, names)]
-            positions = range(len(wanted))  # without the rows' numbers
-            return Feed(self.stored, lambda batches: (rows.select(positions) for rows in parser.rows(batches, wanted)))
+            parse = self._parsing([origins[column.name] for column in find_columns(self.columns, names)])
+            positions = range(len(names))  # without the rows' numbers
+            return Feed(self.stored, lambda batches: (rows.select(positions) for rows in parse(batches)))
 
         return feed
+
+    def _parsing(self, origins: Sequence[Origin]) -> Callable[[Iterable[pa.RecordBatch]], Iterator[pa.RecordBatch]]:
+        """From a partition of `stored` to its rows. Workers get this, so it holds no DataFrame."""
+        parser, read = self.parser, self.text.read
+        return lambda batches: parser.rows(read(batches), origins)
 
 
 def read_delimited(files: TextFiles, source: Source, options: ReadOptions, dialect: Dialect | None = None) -> Table:
@@ -93,11 +107,11 @@ def read_delimited(files: TextFiles, source: Source, options: ReadOptions, diale
     preview = preview_files(files, options, dialect)
     header, paths = preview.header, tuple(preview.layouts)
     with plain_failure(f"cannot read {source.name} to its end"):
-        lines, scans = _scan(files, preview, options.na)
+        text, scans = _scan(files, preview, options.na)
         if isinstance(next((scan.error for scan in scans.values() if scan.error), None), BackslashQuoteError):
             dialect = replace(header.layout.dialect, backslash_quotes=True)
             preview.layouts = {path: replace(layout, dialect=dialect) for path, layout in preview.layouts.items()}
-            lines, scans = _scan(files, preview, options.na)
+            text, scans = _scan(files, preview, options.na)
     scan = combine(scans, paths)
     last_rows = [*(scan.rows_before[file, 0] for file in range(1, len(paths))), scan.rows]
     between = between_sections(scan.odd_rows, paths, last_rows, header.is_present)
@@ -121,7 +135,7 @@ def read_delimited(files: TextFiles, source: Source, options: ReadOptions, diale
         description, notices = _describe(preview, types.values()), _notices(preview, odd_rows, options)
         parser = _SplitParser(preview.layouts, scan.rows_before, partitions, sorted(skipped))
         rows = scan.rows - len(skipped)
-        return _DelimitedTable(lines, columns, paths, rows, description, notices, types, options.na, parser)
+        return _DelimitedTable(text.source, columns, paths, rows, description, notices, types, options.na, text, parser)
 
     table = table_without([row for row in between if not row.cells])
     # Only a file that starts with a title has them further down.
@@ -130,26 +144,27 @@ def read_delimited(files: TextFiles, source: Source, options: ReadOptions, diale
     return table_without([row for row in between if not row.cells] + padded) if padded else table
 
 
-def _scan(files: TextFiles, preview: Preview, na: Sequence[str]) -> tuple[DataFrame, dict[Split, RowScan]]:
-    """The lines of the input, cut into splits only where no row is cut with them, and each split's scan."""
+def _scan(files: TextFiles, preview: Preview, na: Sequence[str]) -> tuple[SplitText, dict[Split, RowScan]]:
+    """The text of the input, cut into splits only where no row is cut with them, and each split's scan."""
     paths, layouts, contents = list(preview.layouts), list(preview.layouts.values()), preview.contents
+    chunk_bytes = min(max(_CHUNK_BYTES, _CHUNK_BYTES_A_COLUMN * len(layouts[0].names)), _MAX_CHUNK_BYTES)
     if len(contents) == len(paths) and max(map(len, contents)) < internals.min_split_bytes(files.spark):
-        scans = {(file, 0): scan_split([content], layouts[file], True, na) for file, content in enumerate(contents)}
-        return files.lines(paths, exact=True), scans
+        whole_files = (((file, 0), [content]) for file, content in enumerate(contents))
+        return files.text(paths, chunk_bytes, whole=True), dict(scan_splits(whole_files, layouts, na))
     if len(preview.start) < _SHORT_ROW_BYTES * preview.start.count(b"\n"):
         splits.batch_by_rows_alone(files.spark)
 
-    def scan(split: Split, batches: Iterator[pa.RecordBatch]) -> RowScan:
-        return scan_split(splits.chunks(batches), layouts[split[0]], split[1] == 0, na)
+    def scanned(whole: bool) -> tuple[SplitText, dict[Split, RowScan]]:
+        text = files.text(paths, chunk_bytes, whole=whole)
+        read = text.read
+        return text, splits.map_splits(text.source, lambda batches: scan_splits(read(batches), layouts, na))
 
     # In UTF-16, the byte that ends a line can lie within a character.
     if "a\n".encode(layouts[0].dialect.encoding).endswith(b"a\n") and not preview.header.has_line_breaks:
-        lines = files.lines(paths, exact=False)
-        scans = splits.map_splits(lines, paths, scan)
+        text, scans = scanned(whole=False)
         if _are_independent(scans, layouts):
-            return lines, scans
-    lines = splits.rejoined(files.lines(paths, exact=True), len(paths))
-    return lines, splits.map_splits(lines, paths, scan)
+            return text, scans
+    return scanned(whole=True)
 
 
 def _are_independent(scans: Mapping[Split, RowScan], layouts: Sequence[Layout]) -> bool:

@@ -28,7 +28,7 @@ class Ragged(NamedTuple):
 class Parsed(NamedTuple):
     """The rows of data among some records, and the lines of the others."""
 
-    cells: pa.Table
+    cells: pa.RecordBatch
     lines: Ints
     headers: Ints  # the lines that repeat the header
     ragged: dict[int, Ragged]  # by line
@@ -51,7 +51,7 @@ class Layout:
         headers, rows = records.lines[repeats], records.filter(kept & ~repeats)
         schema = pa.schema([(name, pa.string()) for name in self.names])
         if not len(rows.text):
-            return Parsed(schema.empty_table(), rows.lines, headers, {})
+            return Parsed(pa.RecordBatch.from_pylist([], schema), rows.lines, headers, {})
         text, delimiter = joined(self.dialect.without_padding(rows.text)), self.dialect.delimiter
         ragged: dict[int, Ragged] = {}
 
@@ -73,6 +73,7 @@ class Layout:
             last_header = headers[headers < max(ragged)].max(initial=0)
             first, *more = (line for line, row in ragged.items() if line > last_header or not row.may_be_title)
             raise MalformedError(first, ragged[first].cause, more) from None
+        (cells,) = cells.combine_chunks().to_batches() or [pa.RecordBatch.from_pylist([], schema)]
         return Parsed(cells, np.setdiff1d(rows.lines, list(ragged)) if ragged else rows.lines, headers, ragged)
 
     def are_headers(self, rows: pa.StringArray) -> Mask:

@@ -1,6 +1,6 @@
 """The first pass over delimited text. It checks every row and counts what each column holds, before any is used."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -27,6 +27,14 @@ class RowScan:
     rows_before: dict[Split, int] = field(default_factory=dict)
     has_line_breaks: bool = False  # within cells
     error: MalformedError | None = None
+
+
+def scan_splits(
+    text: Iterable[tuple[Split, Iterable[bytes]]], layouts: Sequence[Layout], na: Sequence[str]
+) -> Iterator[tuple[Split, RowScan]]:
+    """Scan one task's splits. `layouts` has one for each file."""
+    for (file, start), chunks in text:
+        yield (file, start), scan_split(chunks, layouts[file], start == 0, na)
 
 
 def scan_split(chunks: Iterable[bytes], layout: Layout, starts_file: bool, na: Sequence[str]) -> RowScan:
@@ -63,7 +71,7 @@ def _add_records(scan: RowScan, records: Records, layout: Layout, starts_file: b
         cells, lines = cells.filter(is_data), lines[is_data]
     for name, column in zip(layout.names, cells.columns, strict=True):
         counts = scan.counts[name].with_usual(len(usual_lines))
-        scan.counts[name] = counts.with_cells(column.combine_chunks(), lines, na) if len(lines) else counts
+        scan.counts[name] = counts.with_cells(column, lines, na) if len(lines) else counts
 
 
 def _are_usual(records: Records, counts: Iterable[ColumnCounts], layout: Layout) -> Mask:

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_spark.errors import InputError
-from kmeans_spark.io.reading.splits import TextFiles
+from kmeans_spark.io.reading.splits import SplitText, TextFiles, rejoined, text_of_lines
 from kmeans_spark.spark import internals
 from kmeans_spark.spark.feed import Feed
 
@@ -40,7 +40,7 @@ class Shipped:
 def ship(spark: SparkSession, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Shipped:
     """These batches, in order. No batch is split between tasks."""
     from pyspark import SparkFiles
-    from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+    from pyspark.sql.pandas.types import from_arrow_schema
 
     context = spark.sparkContext
     if str(context.getConf().get("spark.io.encryption.enabled")).lower() == "true":
@@ -49,7 +49,8 @@ def ship(spark: SparkSession, schema: pa.Schema, batches: Iterable[pa.RecordBatc
             "save it as CSV or Parquet"
         )
     spark_schema = from_arrow_schema(schema, prefer_timestamp_ntz=True)
-    schema, is_local = to_arrow_schema(spark_schema), internals.is_local(context)
+    schema = pa.schema([(field.name, internals.arrow_type(field.dataType), field.nullable) for field in spark_schema])
+    is_local = internals.is_local(context)
     path = Path(SparkFiles.getRootDirectory(), f"kmeans-input-{uuid4().hex}")
     with pa.ipc.new_file(str(path), schema) as writer:
         for batch in batches:
@@ -78,10 +79,11 @@ class ShippedText(TextFiles):
         with self._files[path].open("rb") as file:
             return file.read(limit)
 
-    def lines(self, paths: Sequence[str], exact: bool) -> DataFrame:
+    def text(self, paths: Sequence[str], chunk_bytes: int, *, whole: bool) -> SplitText:
         if self._lines is None:
             self._lines = ship(self.spark, _LINES, (batch for path in paths for batch in self._splits(path))).frame
-        return self._lines
+        is_cut = any(file.stat().st_size > BATCH_BYTES for file in self._files.values())
+        return text_of_lines(rejoined(self._lines, len(paths)) if whole and is_cut else self._lines, paths, chunk_bytes)
 
     def _splits(self, path: str) -> Iterator[pa.RecordBatch]:
         with self._files[path].open("rb") as file:
