@@ -8,6 +8,7 @@ from kmeans_spark import __version__, options
 from kmeans_spark.cli.arguments import Arguments
 from kmeans_spark.cli.config import config_arguments
 from kmeans_spark.errors import InputError
+from kmeans_spark.option_types import WORD, parse_path
 
 # Below a ratio of 0.56, no sport lies in two clusters.
 _DEMO: dict[str, Any] = {"k": 3, "threshold": 0.01, "overlap": 0.7}
@@ -23,6 +24,7 @@ _EXAMPLES = """examples:
   kmeans-spark demo
   kmeans-spark fit customers.csv -k 2..10 --output segments
   kmeans-spark predict new.csv --model segments --output assigned
+  kmeans-spark export segments --to sql -o segments.sql
 """
 
 
@@ -31,13 +33,15 @@ def parse(words: Sequence[str]) -> Arguments:
     parser = _parser()
     if not words:
         parser.print_help()
-        raise InputError("name a command: demo, fit or predict")
+        raise InputError("name a command: demo, fit, predict or export")
     known, others = parser.parse_known_args(words)
     given = vars(known)
     if others:
         stray_paths = "input" in given and not others[0].startswith("-")
         hint = "; there is one INPUT, so put a glob, or a name with spaces, in quotes" if stray_paths else ""
         parser.error(f"unrecognized arguments: {' '.join(others[:5])}{hint}")
+    if given["command"] == "export":
+        return _checked_export(Arguments(**given))
     configured = _configured(parser, given)
     chosen = (_DEMO if given["command"] == "demo" else {}) | configured | given
     if "conf" in chosen:
@@ -75,6 +79,17 @@ def _check(arguments: Arguments) -> None:
             raise InputError("--init PATH and --match both number the clusters: give one of them")
     if arguments.quiet and arguments.verbose:
         raise InputError("--quiet and --verbose contradict each other: give one of them")
+
+
+def _checked_export(arguments: Arguments) -> Arguments:
+    if arguments.to == "onnx":
+        if arguments.output is None:
+            raise InputError("--to onnx needs --output, a file to write")
+        if arguments.table or arguments.dialect:
+            raise InputError("--table and --dialect are for --to sql: leave them out")
+    if arguments.overwrite and arguments.output is None:
+        raise InputError("--overwrite needs --output: without it nothing is written")
+    return arguments
 
 
 def _refuse_idle(arguments: Arguments, asked: set[str]) -> None:
@@ -120,7 +135,22 @@ def _parser() -> argparse.ArgumentParser:
             for option in _GROUPS[title]:
                 if option.usage:
                     _add_option(group.add_argument, option)
+    _add_export(commands.add_parser)
     return parser
+
+
+def _add_export(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
+    """It reads no table and starts no Spark, so it shares none of the other commands' options."""
+    purpose = "write a fit's model, with its preparation, as SQL or ONNX"
+    command = add_parser("export", help=purpose, usage="%(prog)s DIR --to sql|onnx -o FILE [options]")
+    add: Callable[..., object] = command.add_argument
+    add("model", metavar="DIR", type=parse_path, help="the output folder of a fit, or a saved model, on this machine")
+    add("--to", required=True, choices=("sql", "onnx"), help="the format")
+    add("--output", "-o", metavar="FILE", type=parse_path, help="the file to write (default: print the SQL)")
+    add("--table", metavar="NAME", type=WORD.parse, default=None, help="the table that the SQL reads (default: input)")
+    add("--dialect", choices=("duckdb", "sqlite", "spark"), default=None, help="(default: one text for all three)")
+    add("--overwrite", action="store_true", help="replace FILE if it exists")
+    add("--verbose", action="store_true", help="print full errors")
 
 
 def _add_option(add_argument: Callable[..., object], option: options.Option) -> None:

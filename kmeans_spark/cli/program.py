@@ -46,6 +46,9 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: Arguments) -> None:
+    if arguments.command == "export":  # it needs no Spark
+        importlib.import_module(".export", __package__).run(arguments)
+        return
     load = partial(importlib.import_module, ".predict" if arguments.command == "predict" else ".fit", __package__)
     with spark_session(arguments, meanwhile=load) as spark, interruptible(spark.sparkContext.cancelAllJobs):
         print(load().run(spark, arguments), flush=True)
