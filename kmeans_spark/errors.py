@@ -18,6 +18,12 @@ class InputError(ValueError):
 TASK_ERROR_PREFIX = f"{InputError.__module__}.{InputError.__name__}: "
 
 
+def input_error_in(failure: Exception) -> InputError | None:
+    """The InputError in a task that caused this failure of Spark's, if one did."""
+    found = re.search(re.escape(TASK_ERROR_PREFIX) + r"(.*?)(?: SQLSTATE: \w+)?$", str(failure), re.M)
+    return InputError(found[1]) if found else None
+
+
 @contextmanager
 def plain_input_errors() -> Iterator[None]:
     """Turn a Spark failure that an InputError in a task caused back into that InputError."""
@@ -26,9 +32,8 @@ def plain_input_errors() -> Iterator[None]:
     except InputError:
         raise
     except Exception as failure:
-        found = re.search(re.escape(TASK_ERROR_PREFIX) + r"(.*?)(?: SQLSTATE: \w+)?$", str(failure), re.M)
-        if found:
-            raise InputError(found[1]) from None
+        if found := input_error_in(failure):
+            raise found from None
         absent = re.search(r"ModuleNotFoundError: No module named '(\w+)", str(failure))
         if absent:
             raise InputError(

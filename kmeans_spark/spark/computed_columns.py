@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 from pyspark.sql import DataFrame, functions, types
 
+from kmeans_spark.spark.internals import raise_input_errors_from_actions
+
 Compute: TypeAlias = Callable[[Sequence[pa.Array]], list[pa.Array]]
 
 
@@ -13,6 +15,7 @@ def with_computed(
     frame: DataFrame, inputs: Sequence[str], compute: Compute, outputs: dict[str, str], metadata: dict[str, Any]
 ) -> DataFrame:
     """`inputs` are SQL expressions; `outputs` gives each new column's name and SQL type."""
+    raise_input_errors_from_actions()
     schema, kinds = frame.selectExpr(*inputs).schema, list(outputs.values())
     arguments = [functions.expr(sql) for sql in inputs]
     for at, field in enumerate(schema):

@@ -3,11 +3,14 @@
 import importlib
 import inspect
 import re
+import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
+from kmeans_spark.errors import input_error_in
 from kmeans_spark.kernels.arrays import Floats
 
 if TYPE_CHECKING:
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 
 _KNOWN_PLANS = ("3.", "4.")  # versions whose query plans we can read; others go without the short cut
 _PARQUET = "org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat"
+_ERROR_CONVERTERS = ("pyspark.errors.exceptions.captured", "pyspark.sql.connect.client.core")
 _RANGE = re.compile(r"path: (\S+), range: (\d+)-(\d+), partition values: ")
 
 
@@ -49,8 +53,8 @@ def serve_workers() -> None:
 
 
 def hadoop_configuration(spark: Any) -> Any:
-    """The JVM's `org.apache.hadoop.conf.Configuration`."""
-    return spark.sparkContext._jsc.hadoopConfiguration()
+    """The JVM's `org.apache.hadoop.conf.Configuration`, with what `spark.conf.set` has added, such as credentials."""
+    return spark._jsparkSession.sessionState().newHadoopConf()
 
 
 def min_split_bytes(spark: Any) -> int:
@@ -138,6 +142,26 @@ def local_parquet_scan(frame: Any) -> tuple[list[str], list[tuple[str, int, int]
             return None
         ranges += [(unquote(urlsplit(uri).path), int(start), int(end)) for uri, start, end in found]
     return columns, ranges
+
+
+def raise_input_errors_from_actions() -> None:
+    """From now on, an action that fails on an InputError in a task raises that error. Other failures stay Spark's.
+
+    A lazy DataFrame fails in the caller's own `collect` or `write`, where no `try` of ours can stand.
+    """
+    for name in _ERROR_CONVERTERS:
+        module: Any = sys.modules.get(name)  # a classic session loads the first, and Connect the second
+        if hasattr(module, "convert_exception") and not isinstance(module.convert_exception, _InputErrorsFirst):
+            module.convert_exception = _InputErrorsFirst(module.convert_exception)
+
+
+@dataclass(frozen=True)
+class _InputErrorsFirst:
+    convert: Callable[..., Exception]
+
+    def __call__(self, *failure: Any, **details: Any) -> Exception:
+        converted = self.convert(*failure, **details)
+        return input_error_in(converted) or converted
 
 
 def _class_of(java_object: Any) -> str:
