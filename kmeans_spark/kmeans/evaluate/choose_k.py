@@ -1,13 +1,14 @@
 """Choosing one of several k, and telling whether the data has clusters at all."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from kmeans_spark.kernels.arrays import Floats
 from kmeans_spark.kmeans.assigner import nearest
 from kmeans_spark.kmeans.data.blocks import as_block
-from kmeans_spark.kmeans.evaluate.far_rows import without_far_rows
+from kmeans_spark.kmeans.evaluate.far_rows import without_far_rows, without_outliers
 from kmeans_spark.kmeans.evaluate.principal_components import principal_spreads
 from kmeans_spark.kmeans.evaluate.scores import score, silhouettes
 from kmeans_spark.kmeans.geometry import EUCLIDEAN, Geometry
@@ -22,12 +23,14 @@ _REFERENCE_WORK = 10**8  # cycles of search on each: a twentieth of a second
 _REFERENCE_TOLERANCE = 1e-5
 _MIN_ROWS_PER_CLUSTER = 3  # on average. As k nears the number of rows, Calinski–Harabasz grows without bound.
 _MIN_LEAD = 0.02  # of silhouette
-_NEARLY_EQUAL = 0.9
+_MAX_LEAD_OF_EQUALS = 0.1  # of the best merit, however few the rows
+_TRIFLING_LEAD = 0.2  # over k. One more real cluster raises the merit by about 1 / k to 3 / k.
 _ROWS_OF_A_REAL_CLUSTER = 20  # so many far rows are structure, if the rest has none
 
 
 def choose(clusterings: Sequence[Clustering], geometry: Geometry, seed: int) -> tuple[int, Choice]:
     """The index of the chosen clustering among them, and why."""
+    clusterings = without_outliers(clusterings)
     scores = score(clusterings, geometry)
     first, last = scores[0].k, scores[-1].k
     rows = clusterings[0].sizes.sum()
@@ -41,42 +44,75 @@ def choose(clusterings: Sequence[Clustering], geometry: Geometry, seed: int) -> 
         return 0, Choice(tuple(scores), reason, has_structure=False)
 
     rated = [at for at in rated if scores[at].k * _MIN_ROWS_PER_CLUSTER <= rows] or rated[:1]
-    best, chosen, far_rows, has_structure = _best(
-        [clusterings[at] for at in rated], [scores[at] for at in rated], geometry, seed
-    )
-    best = rated[best]
-    apart = f", leaving aside {far_rows:,} far {'row' if far_rows == 1 else 'rows'}" if far_rows else ""
-    reason = (
-        f"Of k = {first} to {scores[rated[-1]].k}, k = {scores[best].k} separates the clusters best{apart}: "
-        f"Calinski–Harabasz {chosen.calinski_harabasz:,.1f} and silhouette {chosen.silhouette:.2f} have the "
-        "highest product, once chance is allowed for."
-    )
-    if not has_structure:
-        reason += " But the data shows no cluster structure: evenly spread data of the same shape splits as cleanly."
-    elif scores[best].k == last:
-        reason += " That is the top of the range, so a larger k may be better still."
-    return best, Choice(tuple(scores), reason, has_structure)
+    ranking = _rank([clusterings[at] for at in rated], [scores[at] for at in rated], geometry, seed)
+    close_ks = tuple(scores[rated[at]].k for at in ranking.close)
+    reason = _reason(close_ks, range(first, scores[rated[-1]].k + 1), last, ranking)
+    choice = Choice(tuple(scores), reason, ranking.has_structure, close_ks if len(close_ks) > 1 else ())
+    return rated[ranking.close[0]], choice
 
 
-def _best(
-    clusterings: Sequence[Clustering], scores: Sequence[Scores], geometry: Geometry, seed: int
-) -> tuple[int, Scores, int, bool]:
-    """The best clustering's index, its scores, the far rows that those leave aside, and whether there is structure."""
+@dataclass(frozen=True)
+class _Ranking:
+    close: list[int]  # the clusterings that are as good as the best, or nearly. The first is chosen.
+    far_rows: int  # that were left aside
+    has_structure: bool
+
+
+def _reason(close_ks: Sequence[int], compared: range, top: int, ranking: _Ranking) -> str:
+    k, count = close_ks[0], ranking.far_rows
+    among = f"k = {compared[0]} to {compared[-1]}"
+    aside = f", leaving aside {count:,} far {'row' if count == 1 else 'rows'}" if count else ""
+    if len(close_ks) == 1:
+        reason = f"Of {among}, k = {k} gives the clusters that are most alike within and best set apart{aside}."
+    else:
+        listed = f"{', '.join(map(str, close_ks[:-1]))} and {close_ks[-1]}"
+        reason = (
+            f"There is no clear winner from {among}: {listed} clusters fit the data about equally well{aside}. "
+            f"k = {k} was chosen as the simplest; any of them will do if it suits your purpose better."
+        )
+    if not ranking.has_structure:
+        return f"{reason} But the data shows no cluster structure: evenly spread data would split as cleanly."
+    return f"{reason} That is the top of the range, so a larger k may be better still." if k == top else reason
+
+
+def _rank(clusterings: Sequence[Clustering], scores: Sequence[Scores], geometry: Geometry, seed: int) -> _Ranking:
     rng = np.random.default_rng(seed % 2**64)
     # Cutting off one far row beats any real split on both scores, so k is chosen on the other rows.
     far_rows, trimmed = without_far_rows(clusterings, geometry)
-    if far_rows:
-        rescored = score(trimmed, geometry)
-        merits = _merits(trimmed, rescored)
-        if merits[best := int(merits.argmax())] > 0:
-            # A larger k that only gives more far rows a centroid each is no better.
-            alike = [at for at, found in enumerate(rescored) if found.k == rescored[best].k]
-            best = next(at for at in alike if merits[at] >= _NEARLY_EQUAL * merits[best])
-            has_structure = _beats_chance(trimmed[best], rng)
-            if has_structure or far_rows < _ROWS_OF_A_REAL_CLUSTER:
-                return best, rescored[best], far_rows, has_structure
-    best = int(_merits(clusterings, scores).argmax())
-    return best, scores[best], 0, _beats_chance(clusterings[best], rng)
+    if far_rows and (merits := _merits(trimmed, score(trimmed, geometry))).max() > 0:
+        # A larger k that only gives more far rows a centroid each is no other choice.
+        first_of_size: dict[int, int] = {}
+        for at in _near_equals(trimmed, merits):
+            first_of_size.setdefault(len(trimmed[at].sizes), at)
+        close = list(first_of_size.values())
+        has_structure = _beats_chance(trimmed[int(merits.argmax())], rng)
+        if has_structure or far_rows < _ROWS_OF_A_REAL_CLUSTER:
+            return _Ranking(close, far_rows, has_structure)
+    merits = _merits(clusterings, scores)
+    return _Ranking(_near_equals(clusterings, merits), 0, _beats_chance(clusterings[int(merits.argmax())], rng))
+
+
+def _near_equals(clusterings: Sequence[Clustering], merits: Floats) -> list[int]:
+    """The best, and those that it leads by no more than chance could give, or by too little to matter."""
+    best = clusterings[int(merits.argmax())]
+    weights, rows, best_costs = best.sample.weights, best.sizes.sum(), _relative_costs(best)
+
+    def is_close(other: Clustering, merit: float) -> bool:
+        if merit < (1 - _MAX_LEAD_OF_EQUALS) * merits.max():
+            return False
+        # Both are measured on the same rows, so only the rows that they treat differently add to the error.
+        error = np.sqrt(np.average((_relative_costs(other) - best_costs) ** 2, weights=weights) / rows)
+        return bool(merit >= (1 - max(2 * error, _TRIFLING_LEAD / len(best.sizes))) * merits.max())
+
+    return [at for at, other in enumerate(clusterings) if other is best or is_close(other, merits[at])]
+
+
+def _relative_costs(clustering: Clustering) -> Floats:
+    """Each sampled point's squared distance to its centroid, over the mean of those."""
+    sample, assigner = clustering.sample, clustering.assigner
+    squared = assigner.squared_distances(sample.rows, assigner.labels(sample.rows))
+    relative: Floats = squared / (np.average(squared, weights=sample.weights) or 1)
+    return relative
 
 
 def _merits(clusterings: Sequence[Clustering], scores: Sequence[Scores]) -> Floats:
@@ -96,7 +132,7 @@ def _dimension_within(clustering: Clustering) -> float:
     sample, centroids = clustering.sample, clustering.centroids
     if as_block(sample.rows).is_sparse:
         return float(centroids.shape[1])
-    residuals = sample.rows - centroids[nearest(sample.rows, centroids)]
+    residuals = sample.rows - centroids[clustering.assigner.labels(sample.rows)]
     spreads = principal_spreads(residuals, sample.weights)
     variances = (spreads / spreads.max()) ** 2 if spreads.any() else np.ones(2)
     return float(variances.sum() ** 2 / (variances**2).sum())

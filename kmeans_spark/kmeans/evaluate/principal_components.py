@@ -1,4 +1,4 @@
-"""Weighted principal components of dense or sparse rows, for the test of structure and the report's map."""
+"""Weighted principal components of dense or sparse rows, for the tests of structure and stability, and the map."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from kmeans_spark.kmeans.data.blocks import as_block, to_dense
 
 _MAX_FEATURES_FOR_COVARIANCE = 1024
 _LEADING_AXES = 32  # of wider rows
+_POWER_ITERATIONS = 3
 
 
 def moments(rows: Rows, weights: Floats) -> tuple[Floats, Floats]:
@@ -39,6 +40,26 @@ def principal_components(rows: Rows, weights: Floats, count: int) -> tuple[Float
         variances *= total
     falling = np.argsort(variances)[::-1]
     return np.maximum(variances[falling], 0), axes[:, falling].T
+
+
+def rough_basis(rows: Rows, weights: Floats, count: int) -> Floats:
+    """Orthonormal columns that span the mean and, roughly, the `count` leading axes. It takes only a few products."""
+    roots, shifted = np.sqrt(weights / weights.sum())[:, None], as_block(rows).near_origin()
+
+    def axes_for(along: Floats) -> Floats:
+        """Weighting and centring within the product leaves sparse rows sparse."""
+        return np.asarray(shifted.T @ (roots * (along - roots @ (roots.T @ along))))
+
+    axes = axes_for(np.random.default_rng(0).standard_normal((rows.shape[0], count)))
+    for _ in range(_POWER_ITERATIONS):
+        along = roots * (shifted @ axes)
+        axes = axes_for(np.linalg.qr(along - roots @ (roots.T @ along))[0])
+    # QR of a whole vocabulary is slow, so the columns are made orthonormal from their products.
+    axes = np.column_stack([rows.T @ roots**2, axes])
+    axes /= np.maximum(np.linalg.norm(axes, axis=0), 1e-300)
+    values, vectors = np.linalg.eigh(axes.T @ axes)
+    is_real = values > 1e-10
+    return np.asarray(axes @ (vectors[:, is_real] / np.sqrt(values[is_real])))
 
 
 def principal_spreads(rows: Rows, weights: Floats) -> Floats:

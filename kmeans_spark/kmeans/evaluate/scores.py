@@ -1,32 +1,32 @@
 """How well a clustering separates the points."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import repeat
 
 import numpy as np
 
 from kmeans_spark.kernels.arrays import Floats, Labels
-from kmeans_spark.kmeans.assigner import Assigner, nearest, squared_gaps
+from kmeans_spark.kmeans.assigner import Assigner, squared_gaps
 from kmeans_spark.kmeans.data.blocks import as_block
+from kmeans_spark.kmeans.evaluate.far_rows import without_outliers
 from kmeans_spark.kmeans.geometry import Geometry
 from kmeans_spark.kmeans.result import Clustering, Sample, Scores
 
 _CHUNK_VALUES = 1 << 20
 # Past this k, Davies–Bouldin compares a cluster with its nearest neighbours only.
 _MAX_K_FOR_ALL_PAIRS, _NEIGHBOURS = 1024, 16
+_MAX_SCORED_CLUSTERS = 2048  # by Davies–Bouldin. Of more, so many are picked evenly, and the work grows only as k.
 _MIN_POINTS_PER_CLUSTER = 3  # of a sample; with fewer, most points seem alone in their clusters
 
 
 def score(clusterings: Sequence[Clustering], geometry: Geometry) -> list[Scores]:
-    """The scores of each clustering. They share one sample, and so the distances within it."""
+    """The scores of each clustering, less its outliers. They share one sample, and so the distances within it."""
+    clusterings = without_outliers(clusterings)
     sample = clusterings[0].sample
     # A sample that is too thin for a clustering counts as one cluster, which has no silhouette.
     max_k = np.inf if sample.complete else len(sample.weights) / _MIN_POINTS_PER_CLUSTER
     labellings = [
-        nearest(sample.rows, clustering.centroids if len(clustering.centroids) <= max_k else clustering.centroids[:1])
-        for clustering in clusterings
+        found.assigner.labels(sample.rows) if len(found.sizes) <= max_k else np.zeros(len(sample.weights), np.int32)
+        for found in clusterings
     ]
     results = []
     for clustering, labels, values in zip(
@@ -69,6 +69,8 @@ def silhouettes(sample: Sample, labellings: Sequence[Labels], geometry: Geometry
     ]
     slots = [member.tocsc().indices for member in members]
     values = np.full((len(labellings), count), np.nan)
+    if all(member.shape[0] == 1 for member in members):
+        return values
     rows = as_block(sample.rows).near_origin()
     norms, size = _squared_lengths(rows), max(_CHUNK_VALUES // count, 1)
     for start in range(0, count, size):
@@ -115,13 +117,10 @@ def _davies_bouldin(clustering: Clustering, geometry: Geometry) -> Floats:
     """For each cluster, the worst ratio of its and another's spread to the distance between them."""
     spreads, k = clustering.mean_distances, len(clustering.centroids)
     if k > _MAX_K_FOR_ALL_PAIRS:
-        assigner, threads = Assigner(clustering.centroids), os.cpu_count() or 1
-        with ThreadPoolExecutor(threads) as pool:
-            parts = pool.map(
-                assigner.nearest_several, np.array_split(assigner.centroids, threads), repeat(_NEIGHBOURS + 1)
-            )
-            others, squared = map(np.concatenate, zip(*parts, strict=True))
-        return _worst_ratios(spreads[:, None] + spreads[others], geometry.distances(squared))
+        scored, worst = np.arange(0, k, -(-k // _MAX_SCORED_CLUSTERS)), np.full(k, np.nan)
+        others, squared = Assigner(clustering.centroids).nearest_several(clustering.centroids[scored], _NEIGHBOURS + 1)
+        worst[scored] = _worst_ratios(spreads[scored, None] + spreads[others], geometry.distances(squared))
+        return worst
     centroids = as_block(clustering.centroids).near_origin()
     squared = _squared_distances(centroids, _squared_lengths(centroids), slice(None))
     return _worst_ratios(spreads[:, None] + spreads, geometry.distances(squared)) if k > 1 else np.full(1, np.nan)

@@ -97,6 +97,21 @@ def test_a_few_far_rows_do_not_decide_k(size, far, sizes):
     assert f"leaving aside {len(far)} far row" in found.choice.reason
 
 
+def test_of_near_equals_the_smallest_k_is_chosen_and_the_others_are_named():
+    # Two pairs of groups. As the pairs part, first 2 clusters win, then neither, then 4.
+    def choice_at(gap):
+        centres = np.array([[0, 0], [0, gap], [12, 0], [12, gap]])
+        points = np.repeat(centres, 40, axis=0) + np.random.default_rng(0).normal(size=(160, 2))
+        found = cluster(points, range(2, 6))
+        return len(found.sizes), found.choice
+
+    (k_near, near), (k_between, between), (k_far, far) = map(choice_at, (2, 4.4, 8))
+    assert (k_near, near.close_ks, k_far, far.close_ks) == (2, (), 4, ())
+    products = {scores.k: scores.calinski_harabasz * scores.silhouette for scores in between.k_scores}
+    assert (max(products, key=products.get), k_between, between.close_ks) == (4, 2, (2, 4))
+    assert "no clear winner" in between.reason and "2 and 4 clusters" in between.reason
+
+
 def test_stray_rows_that_need_no_centroid_do_not_raise_k():
     assert len(cluster(np.vstack([three_groups(80), [[-9, 0, 0], [12, -9, 0]]]), range(2, 9)).sizes) == 3
 
@@ -121,3 +136,12 @@ def test_at_a_large_k_davies_bouldin_looks_at_neighbours_and_a_thin_sample_has_n
     (scores,) = score([found], EUCLIDEAN)
     expected = metrics.davies_bouldin_score(points, nearest(points, found.centroids))
     assert (scores.davies_bouldin, scores.silhouette) == (pytest.approx(expected, rel=1e-3), None)
+
+
+def test_past_2048_clusters_davies_bouldin_is_estimated_from_some_of_them():
+    points = reference.blobs(12_000, 4, 3)
+    found = cluster(points, 3000, init="random")
+    (scores,) = score([found], EUCLIDEAN)
+    assert sum(value is not None for value in scores.cluster_davies_bouldin) == 1500
+    expected = metrics.davies_bouldin_score(points, nearest(points, found.centroids))
+    assert scores.davies_bouldin == pytest.approx(expected, rel=0.02)
