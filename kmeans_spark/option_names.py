@@ -14,10 +14,10 @@ from kmeans_spark.options import OPTIONS
 _FORMS = {
     each.flags[0]: each.advice or f"{each.param}={{}}" for each in OPTIONS if each.flags and (each.advice or each.param)
 }
-_LITERAL = r"""((?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[-\d\[\], ])+)"""
+_LITERAL = r"""((?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[-\d\[\]., ])+)"""
 
 
-def option(flag: str, value: str | int | list[str] | None = None) -> str:
+def option(flag: str, value: str | float | list[str] | None = None) -> str:
     """An option for a message: `option("--log", ["a"])` is "`logCols=['a']`", and `option("--log")` is "`logCols`"."""
     return f"`{_FORMS[flag].removesuffix('={}') if value is None else _FORMS[flag].format(repr(value))}`"
 

@@ -1,17 +1,12 @@
 """How the rows given to `predict` differ from those that the model was fitted on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from kmeans_spark.api.model_format import ModelContents
-
-_MIN_ROWS = 30  # fewer rows differ by chance alone
-_NOTABLE_COST_RATIO = 1.5
-_NOTABLE_MOVED_SHARE = 0.2
-_NOTABLE_MISSING_RISE = 0.1
 
 
 @dataclass(frozen=True)
@@ -20,16 +15,24 @@ class Population:
 
     rows: int  # with a cluster or without
     sizes: Sequence[int]
-    cost: float
-    weight: float  # of the rows that have a cluster
+    cost: float  # this and the weight are of the rows that have a cluster, less the outliers
+    weight: float
     missing: Mapping[str, int]  # empty cells, by input column
     weightless: Sequence[int] | int = 0  # rows of weight 0 among the sizes; those of a fit have none
+    outlier_rows: int = 0
+    weights: Sequence[float] = ()  # by cluster; a model does not keep those of its fit
+    unseen: Mapping[str, int] = field(default_factory=dict)  # cells of a new category, by input column
 
     @property
     def shares(self) -> list[float]:
         """Each cluster's share of the rows, less those of weight 0."""
         counted = np.subtract(self.sizes, self.weightless)
         return list((counted / max(counted.sum(), 1)).tolist())
+
+    @property
+    def outlier_share(self) -> float:
+        """The outliers' share of the rows, less those of weight 0."""
+        return self.outlier_rows / max(int(np.subtract(self.sizes, self.weightless).sum()), 1)
 
     @property
     def cost_per_row(self) -> float | None:
@@ -47,6 +50,7 @@ class Population:
             "rows": self.rows,
             "sizes": list(self.sizes),
             "shares": self.shares,
+            "outlier_rows": self.outlier_rows,
             "cost_per_row": self.cost_per_row,
             "missing_rates": self.missing_rates,
         }
@@ -57,7 +61,7 @@ def training_population(contents: ModelContents) -> Population:
     preparation, totals = contents.preparation, contents.training
     gaps = np.maximum.reduceat(preparation.statistics.missing, preparation.encoding.starts[:-1])
     missing = dict(zip(preparation.columns, gaps.tolist(), strict=True))
-    return Population(totals.rows, totals.sizes, totals.cost, totals.weight, missing)
+    return Population(totals.rows, totals.sizes, totals.cost, totals.weight, missing, outlier_rows=totals.outlier_rows)
 
 
 @dataclass(frozen=True)
@@ -88,30 +92,3 @@ class Drift:
             "cost_ratio": self.cost_ratio,
             "moved_share": self.moved_share,
         }
-
-    def notices(self) -> list[str]:
-        """A sentence for each difference that is too large for chance."""
-        if self.current.rows < _MIN_ROWS:
-            return []
-        notices = []
-        if self.cost_ratio is not None and self.cost_ratio > _NOTABLE_COST_RATIO:
-            notices.append(
-                f"The cost per row is {self.cost_ratio:,.1f} times that of the training data. Check the units "
-                "of the columns, or fit again with --init and this model's folder."
-            )
-        # Sampling alone moves about 0.4 sqrt(k / n) of the rows.
-        chance = np.sqrt(len(self.current.sizes) / max(sum(self.current.sizes), 1))
-        if self.moved_share is not None and self.moved_share > max(_NOTABLE_MOVED_SHARE, chance):
-            changes = np.subtract(self.current.shares, self.training.shares)
-            cluster = int(np.abs(changes).argmax())
-            notices.append(
-                f"The shares have moved: cluster {cluster} holds {self.current.shares[cluster]:.0%} "
-                f"of the rows, against {self.training.shares[cluster]:.0%} in the training data."
-            )
-        then = self.training.missing_rates
-        notices += [
-            f"Column {name!r} is missing in {rate:.0%} of the rows, against {then[name]:.0%} in training."
-            for name, rate in self.current.missing_rates.items()
-            if name in then and rate > then[name] + _NOTABLE_MISSING_RISE
-        ][:10]
-        return notices

@@ -2,23 +2,30 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from kmeans_spark.api.training import FitResult
 from kmeans_spark.features.notices import data_notices, imputation_notices, outlier_notices
+from kmeans_spark.kmeans.evaluate.far_rows import without_outliers
 from kmeans_spark.kmeans.fit_options import FitOptions
 from kmeans_spark.kmeans.result import Clustering
 from kmeans_spark.option_names import option
-from kmeans_spark.report.wording import counted
+from kmeans_spark.report.wording import counted, number
+
+_WEIGHT_SLACK = 0.01  # of a limit
 
 
 def fit_notices(result: FitResult) -> Iterator[str]:
     """How the run went, what became of the rows, and then what the data and its clusters show."""
     clustering, preparation = result.clustering, result.preparation
     yield from run_notices(clustering, result.options)
+    if result.size_bounds:
+        yield from size_notices(clustering, *result.size_bounds)
     if result.unusable_rows:
         yield _unusable_notice(result)
     if (unit := preparation.scaling.common_unit) != 1:
         yield f"The values are too small to square, so the history, scores and report are in units of {unit:.3g}."
-    yield from data_notices(preparation, clustering.sample)
+    yield from data_notices(preparation, without_outliers([clustering])[0].sample)
     yield from outlier_notices(clustering)
     if result.filled_rows is not None:
         yield from imputation_notices(clustering.sizes, result.filled_rows)
@@ -43,10 +50,26 @@ def run_notices(clustering: Clustering, options: FitOptions) -> Iterator[str]:
         yield "The data shows no cluster structure: these clusters only divide it into parts."
 
 
+def size_notices(clustering: Clustering, minimum: float, maximum: float) -> Iterator[str]:
+    """A notice if clusters miss the limits on their sizes. Weights seldom add up to a limit exactly."""
+    weights = clustering.weights
+    is_weighted = not np.array_equal(weights, clustering.sizes)
+    slack = _WEIGHT_SLACK * is_weighted
+    misses = np.maximum(minimum * (1 - slack) - weights, weights - maximum * (1 + slack))
+    if count := int((misses > 0).sum()):
+        worst = int(misses.argmax())
+        amount = f"a weight of {number(weights[worst], 6)}" if is_weighted else counted(int(weights[worst]), "row")
+        cause = "a row's weight cannot be split, and identical" if is_weighted else "identical"
+        yield (
+            f"The size limits are missed by {counted(count, 'cluster')}, as {cause} rows stay together. "
+            f"Cluster {worst} is the farthest off, with {amount}."
+        )
+
+
 def _unusable_notice(result: FitResult) -> str:
     preparation, count = result.preparation, result.unusable_rows
     reasons = ["a missing value" if preparation.encoding.missing == "drop" else "no features"]
     reasons = reasons if preparation.statistics.missing.any() else []
     reasons += ["only zeros, and so no direction for cosine distance"] if preparation.geometry.on_sphere else []
-    rows = "1 row was not placed: it has" if count == 1 else f"{count:,} rows were not placed: they have"
+    rows = "1 row has no cluster, as it has" if count == 1 else f"{count:,} rows have no cluster, as they have"
     return f"{rows} {' or '.join(reasons)}."

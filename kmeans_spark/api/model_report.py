@@ -9,7 +9,6 @@ from pyspark.sql import DataFrame
 from kmeans_spark.api.summary import KMeansSummary
 from kmeans_spark.errors import InputError
 from kmeans_spark.features.preparation import Preparation
-from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.report.cluster_report import Report
 from kmeans_spark.report.queries.row_source import RowSource
 
@@ -60,9 +59,10 @@ def build_report(
     summary, preparation = model.summary, model.preparation
     return Report(
         clustering=summary.clustering,
-        assigner=Assigner(summary.clustering.centroids, preparation.geometry),
         preparation=preparation,
         get_scores=lambda: summary.scores,
+        get_stability=lambda: summary.stability,
+        size_limits=summary.size_limits,
         rows=summary.rows,
         unplaced_rows=summary.unplaced_rows,
         excluded=model.value("excludedCols") or (),
@@ -92,7 +92,7 @@ def report_on(model: FittedModel, df: DataFrame | None, name_column: str | None)
     elif (rows := df.count()) != model.summary.rows:
         raise InputError(f"A report is of the {model.summary.rows:,} rows that were fitted, but df has {rows:,}.")
     labeller = model.copy().update(
-        predictionCol=_CLUSTER, distanceCol=_DISTANCE, imputedCol=None, overlap=None, nearest=None
+        predictionCol=_CLUSTER, distanceCol=_DISTANCE, imputedCol=None, overlap=None, nearest=None, outliers=None
     )
     report = build_report(
         model,

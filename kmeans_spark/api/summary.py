@@ -9,6 +9,7 @@ from kmeans_spark.api.fit_notices import fit_notices
 from kmeans_spark.api.training import FitResult
 from kmeans_spark.features.sql import quoted
 from kmeans_spark.kmeans.evaluate.scores import score
+from kmeans_spark.kmeans.evaluate.stability import Stability, stability
 from kmeans_spark.kmeans.result import Clustering, Iteration, Run, Scores
 from kmeans_spark.kmeans.runs.numbering import Match
 
@@ -23,6 +24,8 @@ class KMeansSummary:
         self.predictionCol: str = model.getOrDefault("predictionCol")
         self.k = len(self.clustering.sizes)
         self.clusterSizes: list[int] = self.clustering.sizes.tolist()
+        self.weights: list[float] = self.clustering.weights.tolist()
+        self.outlier_rows, self.size_limits = self.clustering.outlier_rows, result.size_bounds
         self.trainingCost = result.cost
         self.numIter = len(self.clustering.history)
         self.converged = self.clustering.converged
@@ -45,6 +48,21 @@ class KMeansSummary:
     def k_scores(self) -> tuple[Scores, ...]:
         """The scores of each k of a range; empty where k was given."""
         return self.clustering.choice.k_scores if self.clustering.choice else ()
+
+    @property
+    def k_reason(self) -> str | None:
+        """Why this k was chosen from the range, in words; None where k was given."""
+        return self.clustering.choice.reason if self.clustering.choice else None
+
+    @property
+    def has_structure(self) -> bool | None:
+        """Whether a range of k showed clusters that evenly spread data would not; None where k was given."""
+        return self.clustering.choice.has_structure if self.clustering.choice else None
+
+    @cached_property
+    def stability(self) -> Stability | None:
+        """By cluster, from 0 to 1: how fully it comes back in refits of resampled rows. None past k = 50."""
+        return stability(self.clustering, self._result.options)
 
     @cached_property
     def scores(self) -> Scores:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from kmeans_spark.escaping import printable
-from kmeans_spark.report.wording import counted, percent
+from kmeans_spark.kmeans.evaluate.stability import MAX_K, STABLE, UNSTABLE
+from kmeans_spark.report.wording import counted, joined, number, percent, size_limits
 
 _WIDTH = 100
 _MAX_ITEMS = 30
@@ -40,7 +41,8 @@ def fit_listing(summary: Mapping[str, Any], members: Sequence[Member]) -> str:
         [headline],
         _k_choice(summary),
         *_clusters(summary, members),
-        [*_columns(summary), *_quality(summary), *_match(summary)],
+        [*_size_limits(summary), *_outliers(summary)],
+        [*_columns(summary), *_quality(summary), *_stability(summary), *_match(summary)],
         _output_folder(summary),
     )
 
@@ -49,8 +51,9 @@ def predict_listing(summary: Mapping[str, Any], members: Sequence[Member]) -> st
     """What `predict` prints, from the content of summary.json."""
     labelled = counted(sum(summary["sizes"]), "row")
     return _paragraphs(
-        [f"{labelled} placed in {counted(summary['k'], 'cluster')}: cost {summary['cost']:.6g}"],
+        [f"{labelled} assigned to {counted(summary['k'], 'cluster')}: cost {summary['cost']:.6g}"],
         *_clusters(summary, members),
+        _outliers(summary),
         _columns(summary),
         _output_folder(summary),
     )
@@ -61,7 +64,8 @@ def _paragraphs(*paragraphs: Iterable[str]) -> str:
 
 
 def _clusters(summary: Mapping[str, Any], members: Sequence[Member]) -> list[list[str]]:
-    sizes, descriptions = summary["sizes"], summary.get("descriptions")
+    sizes, descriptions, stability = summary["sizes"], summary["descriptions"], summary.get("stability")
+    weights = summary["weights"] if summary["columns"]["weight"] else None
     listed: Sequence[int] = range(len(sizes))
     if len(sizes) > _MAX_CLUSTERS:
         largest = heapq.nlargest(_LARGEST_CLUSTERS, filter(sizes.__getitem__, listed), key=sizes.__getitem__)
@@ -69,6 +73,10 @@ def _clusters(summary: Mapping[str, Any], members: Sequence[Member]) -> list[lis
     blocks, labelled = [], max(sum(sizes), 1)
     for cluster in listed:
         heading = f"Cluster {cluster}: {counted(sizes[cluster], 'row')} ({percent(sizes[cluster] / labelled)})"
+        if weights:
+            heading += f", weight {number(weights[cluster])} ({percent(weights[cluster] / (sum(weights) or 1))})"
+        if stability and stability[cluster] is not None:
+            heading += f", stability {stability[cluster]:.2f}"
         description = descriptions and descriptions[cluster]
         own = [member for member in members if member.cluster == cluster]
         blocks.append([f"{heading}. {description}" if description else heading, *_members(own)])
@@ -76,7 +84,7 @@ def _clusters(summary: Mapping[str, Any], members: Sequence[Member]) -> list[lis
         blocks.append([f"... and {counted(len(sizes) - len(listed), 'more cluster')}.", *_size_summary(sizes)])
     if summary["unplaced_rows"]:
         unusable = [member for member in members if member.cluster is None]
-        blocks.append([f"Not placed: {counted(summary['unplaced_rows'], 'row')}", *_members(unusable)])
+        blocks.append([f"No cluster: {counted(summary['unplaced_rows'], 'row')}", *_members(unusable)])
     return blocks if members else [[line for block in blocks for line in block]]
 
 
@@ -111,9 +119,25 @@ def _k_choice(summary: Mapping[str, Any]) -> Iterator[str]:
     yield f"{'k':>5}{'cost':>19}{'silhouette':>19}{'Calinski-Harabasz':>19}{'Davies-Bouldin':>19}"
     for row in summary["k_scores"]:
         cells = ("-" if row[name] is None else format(row[name], style) for name, style in scores.items())
-        mark = "  <- chosen" if row["k"] == summary["k"] else ""
+        mark = "  <- chosen" if row["k"] == summary["k"] else "  <- close" if row["k"] in summary["close_ks"] else ""
         yield f"{row['k']:>5}{''.join(f'{cell:>19}' for cell in cells)}{mark}"
     yield from textwrap.wrap(summary["k_reason"], _WIDTH)
+
+
+def _size_limits(summary: Mapping[str, Any]) -> Iterator[str]:
+    if limits := summary.get("size_limits"):
+        is_weighted, total = bool(summary["columns"]["weight"]), sum(summary["weights"])
+        yield f"Size limits: {size_limits(limits['minimum'], limits['maximum'], total, is_weighted)}."
+
+
+def _outliers(summary: Mapping[str, Any]) -> Iterator[str]:
+    if summary["outlier_distance"] is not None:
+        count, cutoff = summary["outlier_rows"], number(summary["outlier_distance"], 3)
+        yield from textwrap.wrap(
+            f"Outliers: {counted(count, 'row')} ({count / max(sum(summary['sizes']), 1):.1%}) farther than {cutoff} "
+            "from the centroid. They count in the sizes, but not in the centroids or the cost.",
+            _WIDTH,
+        )
 
 
 def _columns(summary: Mapping[str, Any]) -> Iterator[str]:
@@ -135,6 +159,25 @@ def _quality(summary: Mapping[str, Any]) -> Iterator[str]:
         yield from _wrapped("Cost (and iterations) of each run: ", _capped(runs, _MAX_RUNS))
     if summary["scores"]["silhouette"] is not None:
         yield f"Silhouette: {summary['scores']['silhouette']:.2f} (1: well apart, 0: no gaps between clusters)"
+
+
+def _stability(summary: Mapping[str, Any]) -> Iterator[str]:
+    if summary["stability"] is None:
+        if summary["k"] > 1:
+            why = f"it takes too long past k = {MAX_K}" if summary["k"] > MAX_K else "the sample has too few rows"
+            yield f"Stability was not measured: {why}."
+        return
+    yield f"Stability: how fully a cluster comes back when the rows are resampled ({STABLE} or more: stable)"
+    by_cluster = dict(enumerate(summary["stability"]))
+    if weak := [cluster for cluster, value in by_cluster.items() if value is not None and value < UNSTABLE]:
+        yield from _about(weak, f"under {UNSTABLE}, and may be down to chance")
+    if unknown := [cluster for cluster, value in by_cluster.items() if value is None]:
+        yield from _about(unknown, "too small to be judged on a sample")
+
+
+def _about(clusters: Sequence[int], remark: str) -> list[str]:
+    subject = f"Cluster {clusters[0]} is" if len(clusters) == 1 else f"Clusters {joined(clusters)} are"
+    return textwrap.wrap(f"{subject} {remark}.", _WIDTH, initial_indent="  ", subsequent_indent="  ")
 
 
 def _match(summary: Mapping[str, Any]) -> Iterator[str]:

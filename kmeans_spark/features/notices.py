@@ -19,6 +19,7 @@ _MAX_REGRESSED_COLUMNS = 500
 _TOTAL_TOLERANCE = 0.02  # of the total's spread: room for rounded parts
 _HEAVY_SKEW = 3.0
 _OUTLIER_RADII = 4  # in RMS distances within clusters
+_OUTLIER_SHARES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)  # to recommend
 _CENTROIDS_AT_ONCE = 512
 _MAX_FILLED_CLUSTERS = 5  # that get a notice each
 
@@ -121,9 +122,12 @@ def outlier_notices(clustering: Clustering) -> list[str]:
     if not len(far):
         return []
     subject = f"Cluster {far[0]} holds" if len(far) == 1 else f"Clusters {_some(list(map(str, far)))} hold"
+    # Enough to hold those rows twice over, and any that are trimmed already.
+    needed = (2 * clustering.weights[far].sum() + clustering.outlier_weights.sum()) / clustering.weights.sum()
+    share = next((share for share in _OUTLIER_SHARES if share >= needed), _OUTLIER_SHARES[-1])
     return [
         f"{subject} only {sizes[far].sum():,} of {rows:,} rows, far from the rest: probably outliers. "
-        f"Look at those rows; {option('--log')} tames large values."
+        f"To flag such rows and spend no cluster on them, pass {option('--outliers', share)}."
     ]
 
 

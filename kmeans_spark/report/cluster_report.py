@@ -10,13 +10,13 @@ from typing import Any
 
 from kmeans_spark.errors import InputError, plain_input_errors
 from kmeans_spark.features.preparation import Preparation
-from kmeans_spark.kmeans.assigner import Assigner
+from kmeans_spark.kmeans.evaluate.far_rows import cutoff_distance, without_outliers
+from kmeans_spark.kmeans.evaluate.stability import Stability
 from kmeans_spark.kmeans.result import Clustering, Scores
 from kmeans_spark.report.content.contrast import Contrast
 from kmeans_spark.report.content.descriptions import describe
 from kmeans_spark.report.content.feature_info import feature_info
 from kmeans_spark.report.content.findings import Findings
-from kmeans_spark.report.content.map_plane import plane_for
 from kmeans_spark.report.content.profiles import (
     Profile,
     ProfileTable,
@@ -31,6 +31,7 @@ from kmeans_spark.report.queries.name_query import fetch_every_name, fetch_typic
 from kmeans_spark.report.queries.profile_query import fetch_profiles
 from kmeans_spark.report.queries.row_query import fetch_displayed_rows
 from kmeans_spark.report.queries.row_source import RowSource
+from kmeans_spark.report.wording import size_limits
 
 _MAX_PRINTED_CLUSTERS = 100
 _MAX_SEARCHABLE_ROWS = 25_000  # the page has no room for more names
@@ -41,9 +42,10 @@ class Report:
     """Descriptions, profiles, figures and a page. `KMeansModel.report` makes one."""
 
     clustering: Clustering
-    assigner: Assigner
     preparation: Preparation
-    get_scores: Callable[[], Scores]  # only the page needs them
+    get_scores: Callable[[], Scores]  # only the page needs these two
+    get_stability: Callable[[], Stability | None]
+    size_limits: tuple[float, float] | None
     source: RowSource
     rows: int  # in `source`
     unplaced_rows: int
@@ -111,11 +113,12 @@ class Report:
 
     @cached_property
     def _figures(self) -> dict[str, Any]:
-        return draw(self._findings, plane_for(self.clustering.sample, self._contrast.features), PageLimits()).specs
+        return draw(self._findings, PageLimits()).specs
 
     @cached_property
     def _contrast(self) -> Contrast:
-        clustering, features = self.clustering, feature_info(self.preparation, self.clustering.sample.rows)
+        (clustering,) = without_outliers([self.clustering])
+        features = feature_info(self.preparation, clustering.sample.rows)
         return Contrast(clustering.means, clustering.weights, clustering.sample, features)
 
     @property
@@ -126,24 +129,31 @@ class Report:
     def _profiles(self) -> dict[str, Profile]:
         known, categorical = known_from_the_fit(self.preparation), self.preparation.encoding.names_of("category")
         unknown = [name for name in self._profiled_columns if name not in known]
+        source, cutoff = self.source, cutoff_distance(self.clustering.assigner)
+        if cutoff is not None:  # the means that the fit knows leave the outliers out, and so must the others
+            limit = cutoff * self.preparation.scaling.common_unit
+            source = replace(source, frame=source.frame.where(f"{source.sql(source.distance)} <= double('{limit!r}')"))
         with plain_input_errors():
-            return fetch_profiles(self.source, unknown, categorical, len(self.clustering.sizes), self.rows)
+            return fetch_profiles(source, unknown, categorical, len(self.clustering.sizes), self.rows)
 
     @cached_property
     def _findings(self) -> Findings:
         preparation, weight = self.preparation, self.source.weight
         settings = {"distance": preparation.geometry.name, "scaling": preparation.scale_method}
+        if weight:
+            settings["weights"] = weight
+        if self.size_limits:
+            settings["size limits"] = size_limits(*self.size_limits, self.clustering.weights.sum(), bool(weight))
         with self.source.cached_if_costly(), plain_input_errors():
             descriptions, profiles = self.descriptions, self._profiles
-            displayed = fetch_displayed_rows(
-                self.source, self.rows, preparation, self.clustering, self.assigner, self.overlap
-            )
+            displayed = fetch_displayed_rows(self.source, self.rows, preparation, self.clustering, self.overlap)
             lacks_names = self.source.name and not displayed.complete and self.rows <= _MAX_SEARCHABLE_ROWS
             every_name = fetch_every_name(self.source) if lacks_names else []
+        profiled_rows = int(self.clustering.sizes.sum()) - self.clustering.outlier_rows
         return Findings(
             clustering=self.clustering,
-            assigner=self.assigner,
             scores=self.get_scores(),
+            stability=self.get_stability(),
             features=self._contrast.features,
             contrast=self._contrast,
             descriptions=descriptions,
@@ -151,9 +161,10 @@ class Report:
             rows=self.rows,
             every_name=every_name,
             profiles=profiles,
-            filled_cells=filled_cells(preparation, profiles, int(self.clustering.sizes.sum()), self.unplaced_rows),
+            filled_cells=filled_cells(preparation, profiles, profiled_rows, self.unplaced_rows),
             title=self.title,
-            settings=settings | ({"weights": weight} if weight else {}),
+            settings=settings,
+            is_weighted=bool(weight),
             notices=self.notices,
             left_out=self.left_out,
         )

@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from bisect import bisect
+from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate
 
@@ -46,6 +47,19 @@ def percent(share: float) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def size_limits(minimum: float, maximum: float, total: float, is_weighted: bool) -> str:
+    """Such as "at least 50 rows in each cluster". A maximum of the `total` is no limit."""
+    low, high = (number(limit, 6) if is_weighted else f"{limit:,.0f}" for limit in (minimum, maximum))
+    amount = f"at least {low}" if maximum >= total else f"{low} to {high}" if minimum else f"at most {high}"
+    amount = low if minimum == maximum else amount
+    return f"a weight of {amount} in each cluster" if is_weighted else f"{amount} rows in each cluster"
+
+
+def joined(items: Sequence[object]) -> str:
+    """Such as "3, 5 and 8"."""
+    return " and ".join(filter(None, [", ".join(map(str, items[:-1])), str(items[-1])]))
 
 
 def clipped(text: str, length: int = 60, keep_end: bool = True) -> str:

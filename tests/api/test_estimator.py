@@ -53,7 +53,7 @@ def test_under_cosine_a_zero_row_is_counted_and_gets_nulls(spark):
     expected = spark.createDataFrame([(1, 0.0), (None, None), (0, 0.0), (0, 0.0)], "prediction int, d double")
     assert_df_equality(model.transform(frame).drop("features"), expected, ignore_metadata=True)
     assert (model.summary.rows, model.summary.unplaced_rows) == (4, 1)
-    assert "1 row was not placed" in model.summary.notices[0]
+    assert "1 row has no cluster" in model.summary.notices[0]
 
 
 def test_overlap_adds_shares_and_other_clusters(spark):

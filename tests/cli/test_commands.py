@@ -101,7 +101,8 @@ def test_predict_on_the_training_data_repeats_the_fit(cli, shops, summary_of):
     assert (shops / "again/assignments.csv").read_text() == (shops / "out/assignments.csv").read_text()
     assert summary_of("again")["current"] == summary_of("again")["training"]
     assert "a, c, e" in listing
-    assert "Not placed: 1 row\n  f" in listing
+    assert "No cluster: 1 row\n  f" in listing
+    assert f"Cluster 1: 2 rows (40%). {summary_of('out')['descriptions'][1]}\n" in listing
 
 
 def test_predict_finds_columns_by_name_and_fills_one_that_is_empty(cli, shops, summary_of):

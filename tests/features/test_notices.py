@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from kmeans_spark import KMeans
-from kmeans_spark.api.fit_notices import run_notices
+from kmeans_spark.api.fit_notices import run_notices, size_notices
 from kmeans_spark.features.notices import Measurements, imputation_notices, measurement_notices, outlier_notices
 from kmeans_spark.kmeans.fit_options import FitOptions
 from kmeans_spark.kmeans.result import Choice
@@ -86,6 +86,7 @@ def test_a_fit_is_read_in_the_inputs_units_and_its_outliers_are_named(spark, cle
     found = " ".join(model.summary.notices)
     assert "df.replace(-200, None)" in found and "--" not in found
     assert "Cluster 2 holds only 1 of 400 rows" in found
+    assert "pass --outliers 0.005." in for_command_line(found)
 
 
 def test_the_library_says_when_filled_rows_pile_up_and_when_one_column_decides(spark):
@@ -108,6 +109,18 @@ def test_a_run_that_did_not_go_as_asked_says_so():
     assert list(run_notices(cluster([[2], [3], [7]], 2), FitOptions(range(2, 3)))) == []
 
 
+def test_a_missed_size_limit_is_told_but_not_a_weight_that_is_within_a_hundredth():
+    def notices_of(weights, sizes=(60, 40)):
+        return list(size_notices(SimpleNamespace(weights=np.array(weights), sizes=np.array(sizes)), 45, 60))
+
+    assert notices_of([55, 45], sizes=[55, 45]) == notices_of([60.5, 44.6]) == []
+    assert notices_of([60, 40]) == [
+        "The size limits are missed by 1 cluster, as identical rows stay together. "
+        "Cluster 1 is the farthest off, with 40 rows."
+    ]
+    assert "by 2 clusters" in notices_of([70.5, 44])[0] and "a weight of 70.5" in notices_of([70.5, 44])[0]
+
+
 def test_many_clusters_of_filled_rows_share_one_notice():
     notices = imputation_notices(np.full(900, 10), np.repeat([9, 0], [100, 800]))
     assert (len(notices), notices[-1]) == (6, "Filled rows also pile up in clusters 5, 6, 7 and 92 others.")
@@ -116,5 +129,8 @@ def test_many_clusters_of_filled_rows_share_one_notice():
 def test_a_small_cluster_is_an_outlier_only_if_it_is_far_from_every_one_of_thousands():
     centroids = np.append(10.0 * np.arange(2000), [19_993.9, 19_994.1, 3.9])[:, None]
     sizes = np.append(np.full(2000, 100), [1, 1, 1])
-    (notice,) = outlier_notices(SimpleNamespace(centroids=centroids, sizes=sizes, weights=sizes, cost=sizes.sum()))
+    found = SimpleNamespace(
+        centroids=centroids, sizes=sizes, weights=sizes, outlier_weights=0 * sizes, cost=sizes.sum()
+    )
+    (notice,) = outlier_notices(found)
     assert notice.startswith("Cluster 2001 holds only 1 of")

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.data.dataset import MemoryDataset
 from kmeans_spark.kmeans.evaluate.principal_components import moments
 from kmeans_spark.kmeans.evaluate.scores import score
@@ -58,16 +57,14 @@ def findings_of(points, k, *, row_names=None, features=None, overlap=None, detai
     clustering = fit(source, dataset_stats(source), options)
     features = features or features_of(points)
     names = row_names or [f"row {at + 1}" for at in range(points.shape[0])]
-    assigner = Assigner(clustering.centroids, options.geometry)
     contrast = Contrast(clustering.means, clustering.weights, clustering.sample, features)
     return Findings(
         clustering,
-        assigner,
         score([clustering], options.geometry)[0],
         features,
         contrast,
         describe(contrast, clustering, {}),
-        label_rows(points, names, assigner, overlap),
+        label_rows(points, names, clustering.assigner, overlap),
         points.shape[0],
         **details or {},
     )

@@ -75,10 +75,11 @@ def test_65536_clusters_fit_in_the_page_without_copies_of_their_centroids():
     centroids, ones = blobs(k, 128, 100), np.ones(k)
     clustering = replace(
         small.clustering,
-        centroids=centroids,
+        assigner=Assigner(centroids),
         means=centroids,
         sizes=np.arange(k) + 1,
         weights=ones,
+        outlier_sizes=0 * ones,
         mean_distances=ones,
         trail=(Snapshot("iteration", 1, centroids, 1.0),),
     )
@@ -91,7 +92,7 @@ def test_65536_clusters_fit_in_the_page_without_copies_of_their_centroids():
 
     descriptions = describe(contrast, clustering, {})
     large = {"clustering": clustering, "contrast": contrast, "descriptions": descriptions, "scores": scores}
-    page = render(replace(small, assigner=Assigner(centroids), **large))
+    page = render(replace(small, **large))
     assert len(set(descriptions)) > 100
     assert len(page.encode()) < 6_000_000
     assert len(data_in(page)["figures"]["map"]["data"][1]["x"]) == 1500

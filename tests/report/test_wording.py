@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kmeans_spark.report.wording import clipped, digits_to_distinguish, number, percent
+from kmeans_spark.report.wording import clipped, digits_to_distinguish, number, percent, size_limits
 
 
 @pytest.mark.parametrize(
@@ -25,3 +25,11 @@ def test_long_names_keep_both_ends_and_wide_characters_count_twice():
     assert clipped("revenue_in_the_year_2024", 12) == "revenue…2024"
     assert clipped("東京都千代田区丸の内", 12) == "東京都…の内"
     assert clipped("short", 12) == "short"
+
+
+@pytest.mark.parametrize(
+    ("limits", "text"),
+    [((5, 2000), "at least 5"), ((0, 1200), "at most 1,200"), ((66, 67), "66 to 67"), ((50, 50), "50")],
+)
+def test_size_limits_name_only_the_limits_that_bind(limits, text):
+    assert size_limits(*limits, total=2000, is_weighted=False) == f"{text} rows in each cluster"

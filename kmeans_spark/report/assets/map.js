@@ -7,7 +7,7 @@ class ClusterMap {
 
   constructor(element, report, onClick) {
     Object.assign(this, { element, report, onClick });
-    [this.rows, this.centroids, this.rings] = report.figures.map.data;
+    [this.rows, this.centroids, this.rings, this.outliers] = report.figures.map.data;
   }
 
   // Take the layout that suits the room, and scale it down if it must be.
@@ -61,6 +61,7 @@ class ClusterMap {
     return [
       { ...this.rows, uid: "rows", hovertext, marker: markers(labels, dimming) },
       { ...this.rings, uid: "rings", visible: isFinal, opacity: cluster === null ? 1 : 0.3 },
+      ...(this.outliers ? [{ ...this.outliers, uid: "outliers", visible: isFinal, opacity: cluster === null ? 1 : 0.3 }] : []),
       overlay("chosen", members, markers(members.map(() => cluster), { opacity: 1, size: members.length < 10 ? Math.max(size, 10) : size + 1 })),
       ...this.centroidTraces(centroids, cluster),
       overlay("found", row === null ? [] : [row], { symbol: "circle-open", size: 26, color: "#1c2430", line: { width: 3 } }),

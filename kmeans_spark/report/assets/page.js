@@ -39,8 +39,10 @@ function choose(cluster, row = null) {
   bar.querySelector("b").textContent = `Cluster ${cluster}`;
   Object.assign(bar.querySelector("a"), { href: `#c${cluster}`, hidden: !card });
 
-  const bars = element("silhouette")?.data[0];
-  if (bars?.name === "clusters") Plotly.restyle("silhouette", { "marker.opacity": [bars.x.map((own) => (isDimmed(own) ? 0.2 : 1))] });
+  for (const figure of ["silhouette", "stability"]) {
+    const bars = element(figure)?.data[0];
+    if (bars?.name === "clusters") Plotly.restyle(figure, { "marker.opacity": [bars.x.map((own) => (isDimmed(own) ? 0.2 : 1))] });
+  }
   map.draw(state);
 }
 

@@ -4,13 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_spark.features.globe import AXES
 from kmeans_spark.kmeans.data.blocks import to_dense
 from kmeans_spark.report.content.contrast import largest
 from kmeans_spark.report.content.displayed_rows import examples_per_cluster
-from kmeans_spark.report.content.feature_info import FeatureInfo
 from kmeans_spark.report.content.findings import Findings
-from kmeans_spark.report.wording import number
 
 _MIN_ROWS_FOR_QUARTILES = 8
 
@@ -52,16 +49,13 @@ def card_of(findings: Findings, cluster: int) -> Card:
 
     def example(row: int, is_typical: bool) -> Example:
         point = to_dense(rows.points[[row]])[0]
-        gaps, values = np.abs(point - findings.clustering.centroids[cluster]), features.to_input_units(point)
-        if features.degrees:
-            gaps = np.append(gaps[:-AXES], [np.linalg.norm(gaps[-AXES:])] * 2)
+        gaps, values = features.gaps(point, findings.clustering.centroids[cluster]), features.to_input_units(point)
         chosen = traits[:2] if is_typical else largest(gaps, 2).tolist()
         texts = [
-            (features.label(at), _value_text(features, at, values[at]))
-            for at in chosen
-            if not features.in_embedding[at]
+            (features.label(at), features.value_text(at, values[at])) for at in chosen if not features.in_embedding[at]
         ]
-        return Example(rows.names[row], float(rows.distances[row]), texts, rows.distances[row] > fence, rows.also[row])
+        is_outlier = rows.distances[row] > fence if findings.cutoff is None else rows.is_outlier[row]
+        return Example(rows.names[row], float(rows.distances[row]), texts, bool(is_outlier), rows.also[row])
 
     count = examples_per_cluster(findings.k)
     typical, farthest = members[distances <= median][:count], members[distances > median][::-1][:count]
@@ -74,12 +68,3 @@ def card_of(findings: Findings, cluster: int) -> Card:
         overlapping=[example(row, True) for row in unlisted[:count]],
         overlapping_share=len(overlapping) / len(members),
     )
-
-
-def _value_text(features: FeatureInfo, feature: int, value: float) -> str:
-    if features.is_location(feature):
-        return f"{round(value, 5) + 0.0:.8g}°"
-    if features.yes_no[feature] and (share := features.share_of_yes(feature, value)) in (0, 1):
-        return "yes" if share else "no"
-    # Scaling and back leaves rounding noise where the value was zero.
-    return number(value if abs(value) > 1e-12 * (features.maximum[feature] - features.minimum[feature]) else 0, 5)

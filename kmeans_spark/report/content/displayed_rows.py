@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kmeans_spark.kernels.arrays import Floats, Ints, Labels, Rows
+from kmeans_spark.kernels.arrays import Floats, Ints, Labels, Mask, Rows
 from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.evaluate.overlap import other_clusters
 from kmeans_spark.kmeans.runs.measure import EXTREMES_PER_CLUSTER
 
 MAX_ROWS = 4000
-MAX_LISTED_CLUSTERS = 1500  # the largest get a card, and rows for it
+MAX_LISTED_CLUSTERS = 1500  # the largest have their centroids and some rows on the map
 _MAX_OTHER_CLUSTERS = 5  # per row
+_MAX_LISTED_OUTLIERS, _MAX_FETCHED_OUTLIERS = 20, 600
 _DISTANCES_PER_BATCH = 1 << 20
 
 
@@ -24,6 +25,7 @@ class DisplayedRows:
     names: Sequence[str]  # empty for a row that has no name
     labels: Labels
     distances: Floats
+    is_outlier: Mask  # beyond the cutoff of a fit that trims
     also: Sequence[list[int]]  # each row's other clusters under `overlap`, nearest first
     complete: bool = True  # every row that was clustered is here
     has_extremes: bool = True  # each cluster's nearest and farthest rows are here
@@ -55,6 +57,7 @@ class DisplayedRows:
             names=[self.names[at] for at in kept],
             labels=self.labels[kept],
             distances=self.distances[kept],
+            is_outlier=self.is_outlier[kept],
             also=[self.also[at] for at in kept],
             complete=self.complete and len(kept) == len(self.names),
         )
@@ -70,7 +73,8 @@ def label_rows(points: Rows, names: Sequence[str], assigner: Assigner, overlap: 
             distances = to_distances(assigner.all_squared_distances(points[batch]))
             counts, others = other_clusters(distances, labels[batch], overlap)
             also[batch] = [part[:_MAX_OTHER_CLUSTERS].tolist() for part in np.split(others, np.cumsum(counts)[:-1])]
-    return DisplayedRows(points, names, labels, to_distances(assigner.squared_distances(points, labels)), also)
+    squared = assigner.squared_distances(points, labels)
+    return DisplayedRows(points, names, labels, to_distances(squared), assigner.outliers(squared), also)
 
 
 def min_rows_per_cluster(rows: int, k: int) -> int:
@@ -81,3 +85,8 @@ def min_rows_per_cluster(rows: int, k: int) -> int:
 def examples_per_cluster(k: int) -> int:
     """How many typical rows a card lists, and as many of the farthest."""
     return EXTREMES_PER_CLUSTER if k <= 12 else 3 if k <= 200 else 1
+
+
+def listed_outliers(k: int) -> int:
+    """How many outliers the page lists. So many are fetched from each cluster, in case it has them all."""
+    return int(np.clip(_MAX_FETCHED_OUTLIERS // k, examples_per_cluster(k), _MAX_LISTED_OUTLIERS))

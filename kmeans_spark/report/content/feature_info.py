@@ -10,8 +10,9 @@ from kmeans_spark.features.globe import AXES
 from kmeans_spark.features.preparation import Preparation
 from kmeans_spark.kernels.arrays import Floats, Mask, Rows
 from kmeans_spark.kmeans.data.blocks import as_block, to_dense
+from kmeans_spark.report.wording import number
 
-_MIN_EMBEDDING_LENGTH = 32
+MIN_EMBEDDING_LENGTH = 32
 _MIN_EMBEDDING_DENSITY = 0.25  # counts of terms are mostly zeros, and each term has a meaning
 
 
@@ -40,6 +41,20 @@ class FeatureInfo:
     def is_location(self, feature: int) -> bool:
         """Whether this is the latitude or the longitude of a location."""
         return self.degrees is not None and feature >= len(self.names) - 2
+
+    def gaps(self, point: Floats, centroid: Floats) -> Floats:
+        """By feature, how far apart two points are in the units clustered. A location's gap is given for both."""
+        gaps: Floats = np.abs(point - centroid)
+        return np.append(gaps[:-AXES], [np.linalg.norm(gaps[-AXES:])] * 2) if self.degrees else gaps
+
+    def value_text(self, feature: int, value: float, digits: int = 5) -> str:
+        """A value in the input's units, as the page shows it."""
+        if self.is_location(feature):
+            return f"{round(value, digits) + 0.0:.8g}°"
+        if self.yes_no[feature] and (share := self.share_of_yes(feature, value)) in (0, 1):
+            return "yes" if share else "no"
+        # Scaling and back leaves rounding noise where the value was zero.
+        return number(value if abs(value) > 1e-12 * (self.maximum[feature] - self.minimum[feature]) else 0, digits)
 
     def share_of_yes(self, feature: int, mean: float) -> float:
         """From the mean of a yes/no feature to a share between 0 and 1."""
@@ -80,5 +95,5 @@ def _in_embedding(encoding: Encoding, sample: Rows) -> Mask:
     # Scaling may have shifted dense rows, whose zeros are then each feature's minimum.
     is_set = sample != (0 if as_block(sample).is_sparse else sample.min(axis=0))
     densities = np.add.reduceat(is_set.sum(axis=0), encoding.starts[:-1]) / np.diff(encoding.starts) / sample.shape[0]
-    is_long = [column.kind == "array" and column.width >= _MIN_EMBEDDING_LENGTH for column in encoding.columns]
+    is_long = [column.kind == "array" and column.width >= MIN_EMBEDDING_LENGTH for column in encoding.columns]
     return np.asarray(encoding.of_features(is_long & (densities >= _MIN_EMBEDDING_DENSITY)))

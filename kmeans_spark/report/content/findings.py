@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from kmeans_spark.kernels.arrays import Ints
-from kmeans_spark.kmeans.assigner import Assigner
+from kmeans_spark.kmeans.evaluate.far_rows import cutoff_distance, without_outliers
+from kmeans_spark.kmeans.evaluate.stability import Stability
 from kmeans_spark.kmeans.result import Clustering, Scores
 from kmeans_spark.report.content.contrast import Contrast, largest
 from kmeans_spark.report.content.displayed_rows import DisplayedRows
 from kmeans_spark.report.content.feature_info import FeatureInfo
+from kmeans_spark.report.content.map_plane import Plane, plane_for
 from kmeans_spark.report.content.profiles import Profile
 
 
@@ -19,7 +22,6 @@ class Findings:
     """The input of `drawing`. Spark has done its part by the time that this is made."""
 
     clustering: Clustering
-    assigner: Assigner
     scores: Scores
     features: FeatureInfo
     contrast: Contrast
@@ -29,6 +31,8 @@ class Findings:
     every_name: Sequence[tuple[str, int]] = ()  # with its cluster, if not all rows are displayed but they are few
     profiles: Mapping[str, Profile] = field(default_factory=dict)  # of the columns that Spark summarised
     filled_cells: Mapping[str, int] = field(default_factory=dict)  # by column, where there are any
+    stability: Stability | None = None
+    is_weighted: bool = False
     title: str = ""
     settings: Mapping[str, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
@@ -38,6 +42,16 @@ class Findings:
     def k(self) -> int:
         """The number of clusters."""
         return len(self.clustering.sizes)
+
+    @property
+    def cutoff(self) -> float | None:
+        """The distance past which a row is an outlier, if the fit trimmed any."""
+        return cutoff_distance(self.clustering.assigner)
+
+    @cached_property
+    def plane(self) -> Plane:
+        """The axes of the map. Outliers have no say in them."""
+        return plane_for(without_outliers([self.clustering])[0].sample, self.features)
 
     @property
     def other_columns(self) -> dict[str, Profile]:

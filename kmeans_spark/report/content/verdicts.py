@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from kmeans_spark.kmeans.evaluate.stability import MAX_K, STABLE, Stability
 from kmeans_spark.kmeans.result import Clustering, Scores
 from kmeans_spark.report.content.findings import Findings
 from kmeans_spark.report.wording import counted, number, percent
@@ -23,12 +24,13 @@ class Verdict:
 
 
 def verdicts(findings: Findings) -> list[Verdict]:
-    """On separation, convergence, the runs, the choice of k and the notices."""
+    """On separation, stability, convergence, any rival runs, the choice of k and the notices."""
     clustering = findings.clustering
     return [
         _separation(findings.scores),
+        _stability(findings.stability, findings.k),
         _convergence(clustering),
-        _runs(clustering),
+        *([_runs(clustering)] if len(clustering.runs) > 1 else []),
         _choice(clustering),
         _notices(findings.notices),
     ]
@@ -42,6 +44,18 @@ def _separation(scores: Scores) -> Verdict:
     return Verdict("Separation", word, detail, "good" if scores.silhouette > 0.5 else "caution")
 
 
+def _stability(stability: Stability | None, k: int) -> Verdict:
+    if stability is None:
+        why = f"it takes too long past k = {MAX_K}" if k > MAX_K else "too few clusters or rows to compare"
+        return Verdict("Stability", "Not measured", why, "plain")
+    values = [value for value in stability if value is not None]
+    stable = sum(value >= STABLE for value in values)
+    detail = f"the least is {min(values):.2f}, where 1 is best"
+    return Verdict(
+        "Stability", f"{stable} of {len(values)} stable", detail, "good" if stable == len(values) else "caution"
+    )
+
+
 def _convergence(clustering: Clustering) -> Verdict:
     detail = f"{counted(len(clustering.history), 'iteration')}, cost {number(clustering.cost)}"
     if clustering.converged:
@@ -51,10 +65,6 @@ def _convergence(clustering: Clustering) -> Verdict:
 
 def _runs(clustering: Clustering) -> Verdict:
     costs = [run.cost for run in clustering.runs]
-    if len(costs) == 1:
-        steps = max((shot.step for shot in clustering.trail if shot.phase == "search"), default=0)
-        detail = f"improved in {counted(steps, 'search step')}" if steps else "no other run to compare with"
-        return Verdict("Runs", "One run", detail, "plain")
     best = min(costs)
     agreeing = sum(cost <= best * (1 + _SAME_COST) for cost in costs)
     answer = f"{agreeing:,} of {len(costs):,} at least cost"
@@ -69,9 +79,12 @@ def _choice(clustering: Clustering) -> Verdict:
     if choice is None:
         return Verdict("Number of clusters", f"k = {k:,}", "no other k was tried", "plain")
     tried = f"chosen from {choice.k_scores[0].k} to {choice.k_scores[-1].k}"
-    if choice.has_structure:
-        return Verdict("Number of clusters", f"k = {k:,}", tried, "good")
-    return Verdict("Number of clusters", "No clear structure", f"k = {k:,} was {tried}", "caution")
+    if not choice.has_structure:
+        return Verdict("Number of clusters", "No clear structure", f"k = {k:,} was {tried}", "caution")
+    if choice.close_ks:
+        detail = f"k = {k:,} is the simplest of {len(choice.close_ks)} that do as well"
+        return Verdict("Number of clusters", "No clear winner", detail, "caution")
+    return Verdict("Number of clusters", f"k = {k:,}", tried, "good")
 
 
 def _notices(notices: tuple[str, ...]) -> Verdict:

@@ -26,7 +26,10 @@ _COLOUR_SCALE = {
 def map_figure(
     plane: Plane, rows: DisplayedRows, steps: list[Step], clusters: Ints, contrast: Contrast
 ) -> tuple[Spec, Spec]:
-    """The figure, and a layout for narrow screens. Traces: rows, the centroids of `clusters`, and overlap rings."""
+    """The figure, and a layout for narrow screens.
+
+    Traces: rows, the centroids of `clusters`, overlap rings and, if there are any, frames round the outliers.
+    """
     row_xy = plane.project(rows.points)
     centroid_xy = [plane.project(step.snapshot.centroids[clusters]) for step in steps]
     if len(plane.titles) == 1:
@@ -40,6 +43,8 @@ def map_figure(
         also = rows.also if step is steps[-1] else [[]] * len(rows.also)
         pairs = zip(step.labels.tolist(), also, strict=True)
         texts = [f"{label}, also {', '.join(map(str, others))}" if others else str(label) for label, others in pairs]
+        if step is steps[-1]:
+            texts = [f"{text} (outlier)" if far else text for text, far in zip(texts, rows.is_outlier, strict=True)]
         return {"marker": _look(step.labels), "hovertext": texts}
 
     frames = [
@@ -53,6 +58,8 @@ def map_figure(
         _centroids(clusters.tolist()) | positions(centroid_xy[-1]),
         _rings([rows.also[at][0] for at in overlapping], size) | positions(row_xy[overlapping]),
     ]
+    if rows.is_outlier.any():
+        traces.append(_outlier_marks(size) | positions(row_xy[rows.is_outlier]))
     return {"data": traces, "layout": wide, "frames": frames}, narrow
 
 
@@ -129,3 +136,8 @@ def _rings(second_clusters: list[int], size: int) -> Spec:
         "hoverinfo": "skip",
         "marker": marker | _COLOUR_SCALE | {"color": colours},
     }
+
+
+def _outlier_marks(size: int) -> Spec:
+    marker = {"symbol": "square-open", "size": size + 6, "color": style.INK, "line": {"width": 1}}
+    return {"type": "scatter", "name": "outliers", "mode": "markers", "hoverinfo": "skip", "marker": marker}

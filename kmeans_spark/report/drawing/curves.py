@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kmeans_spark.kmeans.evaluate.stability import STABLE, Stability
 from kmeans_spark.kmeans.result import Choice, Iteration, Run, Scores, Snapshot
 from kmeans_spark.report.content.animation import step_name
 from kmeans_spark.report.drawing import style
@@ -16,6 +17,7 @@ _LINE, _MARK = style.COLOURS[0], style.COLOURS[5]
 _NOISE = 1e-6  # of the threshold
 _MAX_BARS = 60
 _MAX_POINTS = 600
+_DASHES: Spec = {"type": "line", "line": {"color": style.INK, "dash": "dash", "width": 1}}
 _SCORE_TITLES = {
     "cost": "Cost (look for the elbow)",
     "silhouette": "Silhouette (higher is better)",
@@ -92,15 +94,24 @@ def shift_figure(history: tuple[Iteration, ...]) -> Spec:
 
 def silhouette_figure(scores: Scores) -> Spec:
     """A bar for each cluster's silhouette, or a histogram where there are many."""
-    scored = [(at, value) for at, value in enumerate(scores.cluster_silhouettes) if value is not None]
-    clusters, values = [at for at, _ in scored], [round(value, 4) for _, value in scored]
-    overall: Spec = {"type": "line", "line": {"color": style.INK, "dash": "dash", "width": 1}}
-    if len(scored) > _MAX_BARS:
+    values = [round(value, 4) for value in scores.cluster_silhouettes if value is not None]
+    if len(values) > _MAX_BARS:
         counts, edges = np.histogram(values, _MAX_BARS // 2)
         middles = ((edges[:-1] + edges[1:]) / 2).round(4)
         trace = {"type": "bar", "x": middles.tolist(), "y": counts.tolist(), "marker": {"color": _LINE}}
-        overall |= {"yref": "paper", "y0": 0, "y1": 1, "x0": scores.silhouette, "x1": scores.silhouette}
+        overall = _DASHES | {"yref": "paper", "y0": 0, "y1": 1, "x0": scores.silhouette, "x1": scores.silhouette}
         return figure([trace], 240, xaxis=axis("Silhouette"), yaxis=axis("Clusters"), shapes=[overall])
+    return _cluster_bars(scores.cluster_silhouettes, "Silhouette", scores.silhouette)
+
+
+def stability_figure(stability: Stability) -> Spec:
+    """A bar for each cluster's stability."""
+    return _cluster_bars(stability, "Stability", STABLE)
+
+
+def _cluster_bars(scores: Sequence[float | None], title: str, dashes_at: float | None) -> Spec:
+    clusters = [cluster for cluster, value in enumerate(scores) if value is not None]
+    values = [round(value, 4) for value in scores if value is not None]
     bars = {
         "type": "bar",
         "x": clusters,
@@ -110,13 +121,12 @@ def silhouette_figure(scores: Scores) -> Spec:
         "marker": {"color": [style.colour_of(cluster) for cluster in clusters]},
         "hovertemplate": "cluster %{x}: %{y:.3f}<extra></extra>",
     }
-    overall |= {"xref": "paper", "x0": 0, "x1": 1, "y0": scores.silhouette, "y1": scores.silhouette}
     return figure(
         [bars],
         240,
-        xaxis=axis("Cluster", **whole_ticks(0, scores.k - 1)),
-        yaxis=axis("Silhouette", range=[min([0, *values]) * 1.1, 1]),
-        shapes=[overall],
+        xaxis=axis("Cluster", **whole_ticks(0, len(scores) - 1)),
+        yaxis=axis(title, range=[min([0, *values]) * 1.1, 1]),
+        shapes=[_DASHES | {"xref": "paper", "x0": 0, "x1": 1, "y0": dashes_at, "y1": dashes_at}],
     )
 
 

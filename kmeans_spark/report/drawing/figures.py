@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from kmeans_spark.report.content.animation import Step, animation_steps
 from kmeans_spark.report.content.displayed_rows import MAX_LISTED_CLUSTERS, MAX_ROWS, DisplayedRows
 from kmeans_spark.report.content.findings import Findings
-from kmeans_spark.report.content.map_plane import Plane
 from kmeans_spark.report.drawing import curves
 from kmeans_spark.report.drawing.cluster_map import map_figure
 from kmeans_spark.report.drawing.heat_map import heat_figure
@@ -48,7 +47,7 @@ class Figures:
     feature_rows: list[HeatRow]
 
 
-def draw(findings: Findings, plane: Plane, limits: PageLimits) -> Figures:
+def draw(findings: Findings, limits: PageLimits) -> Figures:
     """Draw every figure that applies to this fit."""
     clustering, contrast, k = findings.clustering, findings.contrast, findings.k
     rows = findings.displayed.thinned(limits.rows)
@@ -61,10 +60,10 @@ def draw(findings: Findings, plane: Plane, limits: PageLimits) -> Figures:
         _MAX_MULTIPLICATIONS / max(rows.points.size * k, 1),
         _MAX_CENTROID_VALUES / clustering.centroids.size,
     )
-    steps = animation_steps(clustering.trail, rows, findings.assigner, max(int(step_count), 2))
+    steps = animation_steps(clustering.trail, rows, clustering.assigner, max(int(step_count), 2))
     compared = findings.largest_clusters(limits.compared_clusters)
     heat_rows = feature_rows(findings, compared, limits.features)
-    cluster_map, narrow_layout = map_figure(plane, rows, steps, listed, contrast)
+    cluster_map, narrow_layout = map_figure(findings.plane, rows, steps, listed, contrast)
     specs = {
         "map": cluster_map,
         "cost": curves.cost_figure(clustering.trail),
@@ -74,6 +73,8 @@ def draw(findings: Findings, plane: Plane, limits: PageLimits) -> Figures:
     }
     if findings.scores.silhouette is not None:
         specs["silhouette"] = curves.silhouette_figure(findings.scores)
+    if findings.stability is not None:
+        specs["stability"] = curves.stability_figure(findings.stability)
     if clustering.choice is not None:
         specs |= curves.choice_figures(clustering.choice, k)
     return Figures(specs, narrow_layout, rows, steps, heat_rows)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmeans_spark.kernels.arrays import Floats
+from kmeans_spark.kernels.arrays import Floats, Mask
 from kmeans_spark.report.content.displayed_rows import DisplayedRows
 from kmeans_spark.report.content.map_plane import Plane
 from kmeans_spark.report.drawing import style
@@ -23,7 +23,7 @@ def map_layout(
     plane: Plane, rows: DisplayedRows, row_xy: Floats, centroid_xy: list[Floats], size: tuple[int, int]
 ) -> Spec:
     """A layout that has in view the (n, 2) rows, and the (k, 2) centroids of every step."""
-    corner, span = _view(np.vstack([row_xy, *centroid_xy]), plane, size)
+    corner, span = _view(np.vstack([row_xy[_in_view(rows, row_xy)], *centroid_xy]), plane, size)
     axes = [_axis(plane, at, corner[at], span[at], size[at]) for at in range(len(plane.titles))]
     row_pixels, centroid_pixels = ((xy - corner) / span * size for xy in (row_xy, centroid_xy[-1]))
     is_named = len(row_xy) <= _MAX_NAMED_ROWS and all(rows.names)
@@ -36,6 +36,13 @@ def map_layout(
         yaxis=axes[1] if len(axes) > 1 else {"visible": False, "range": [corner[1], corner[1] + span[1]]},
         annotations=_annotations(names[0], row_xy, names[1] - row_pixels) if names else [],
     )
+
+
+def _in_view(rows: DisplayedRows, row_xy: Floats) -> Mask:
+    """All but the outliers that are so far out that they would squeeze the clusters into a corner."""
+    usual = row_xy[~rows.is_outlier] if not rows.is_outlier.all() else row_xy
+    margin = np.ptp(usual, axis=0) / 2
+    return np.asarray(((usual.min(axis=0) - margin <= row_xy) & (row_xy <= usual.max(axis=0) + margin)).all(axis=1))
 
 
 def _view(xy: Floats, plane: Plane, size: tuple[int, int]) -> tuple[Floats, Floats]:

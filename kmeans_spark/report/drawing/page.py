@@ -8,10 +8,12 @@ import jinja2
 from markupsafe import Markup
 
 from kmeans_spark import __version__
+from kmeans_spark.kmeans.evaluate.stability import RESAMPLES, STABLE, UNSTABLE
 from kmeans_spark.report import wording
 from kmeans_spark.report.content.cards import Card, card_of
+from kmeans_spark.report.content.displayed_rows import MAX_LISTED_CLUSTERS
 from kmeans_spark.report.content.findings import Findings
-from kmeans_spark.report.content.map_plane import Plane, plane_for
+from kmeans_spark.report.content.outliers import farthest_outliers
 from kmeans_spark.report.content.verdicts import verdicts
 from kmeans_spark.report.drawing import style, tables
 from kmeans_spark.report.drawing.cluster_map import MAX_NUMBERED_CENTROIDS
@@ -19,25 +21,26 @@ from kmeans_spark.report.drawing.figures import Figures, PageLimits, draw
 
 _MAX_BYTES = 6_000_000
 _MAX_CLUSTERS_IN_LEGEND = 100
+_CARDS_OF_MANY = 200  # where there is no room for a card for every cluster
 _MAX_SEARCHED_NAME_LENGTH = 120
 _CHARACTERS_PER_ENTRY = 8  # of JSON, besides the name
 
 
 def render(findings: Findings) -> str:
     """The most detailed page that stays under 6 MB."""
-    plane = plane_for(findings.clustering.sample, findings.features)
     card = cache(partial(card_of, findings))
     limits = PageLimits()
     while True:
-        cards = [card(cluster) for cluster in findings.largest_clusters(limits.listed_clusters).tolist()]
-        page = _page(findings, plane, cards, limits)
+        count = min(limits.listed_clusters, findings.k if findings.k <= MAX_LISTED_CLUSTERS else _CARDS_OF_MANY)
+        cards = [card(cluster) for cluster in findings.largest_clusters(count).tolist()]
+        page = _page(findings, cards, limits)
         if len(page.encode()) < _MAX_BYTES or limits == limits.reduced():
             return page
         limits = limits.reduced()
 
 
-def _page(findings: Findings, plane: Plane, cards: list[Card], limits: PageLimits) -> str:
-    figures = draw(findings, plane, limits)
+def _page(findings: Findings, cards: list[Card], limits: PageLimits) -> str:
+    figures = draw(findings, limits)
     compared = findings.largest_clusters(limits.compared_clusters)
     other_columns = list(findings.other_columns.items())[: limits.columns]
     on_map = set(zip(figures.rows.names, figures.rows.labels.tolist(), strict=True))
@@ -49,7 +52,8 @@ def _page(findings: Findings, plane: Plane, cards: list[Card], limits: PageLimit
         k=findings.k,
         clustered=int(findings.clustering.sizes.sum()),
         verdicts=verdicts(findings),
-        plane=plane,
+        plane=findings.plane,
+        outliers=farthest_outliers(findings),
         figures=figures,
         limits=limits,
         has_every_name=figures.rows.complete or (findings.every_name and has_room),
@@ -108,6 +112,9 @@ def _template() -> jinja2.Template:
     constants = {
         "version": __version__,
         "max_numbered": MAX_NUMBERED_CENTROIDS,
+        "stable": STABLE,
+        "unstable": UNSTABLE,
+        "resamples": RESAMPLES,
         "stylesheet": Markup(_asset("page.css")),
         "script": Markup(_asset("map.js") + _asset("page.js")),
         "plotly": Markup((files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")),

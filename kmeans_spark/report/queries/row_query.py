@@ -9,8 +9,8 @@ from pyspark.sql import DataFrame
 from kmeans_spark.features.planning import selection
 from kmeans_spark.features.preparation import Preparation
 from kmeans_spark.kernels.arrays import Floats, Ints, Mask, Rows
-from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.data.blocks import stack
+from kmeans_spark.kmeans.evaluate.far_rows import cutoff_distance
 from kmeans_spark.kmeans.result import Clustering
 from kmeans_spark.report.content.contrast import largest
 from kmeans_spark.report.content.displayed_rows import (
@@ -19,6 +19,7 @@ from kmeans_spark.report.content.displayed_rows import (
     DisplayedRows,
     examples_per_cluster,
     label_rows,
+    listed_outliers,
     min_rows_per_cluster,
 )
 from kmeans_spark.report.queries.row_source import RowSource, to_arrow
@@ -32,12 +33,7 @@ _ROUNDING = 1e-9  # between a distance in the fit and the same one in the frame
 
 
 def fetch_displayed_rows(
-    source: RowSource,
-    rows: int,
-    preparation: Preparation,
-    clustering: Clustering,
-    assigner: Assigner,
-    overlap: float | None,
+    source: RowSource, rows: int, preparation: Preparation, clustering: Clustering, overlap: float | None
 ) -> DisplayedRows:
     """The rows for the map and the cards, in one Spark job at most. `rows` is the size of `source`."""
     frame = source.frame.selectExpr(
@@ -48,7 +44,7 @@ def fetch_displayed_rows(
         f"{source.sql(source.cluster)} AS cluster",
         f"{source.sql(source.distance)} / {preparation.scaling.common_unit!r}D AS distance",
     )
-    sample, sizes = clustering.sample.rows, clustering.sizes
+    sample, sizes, assigner = clustering.sample.rows, clustering.sizes, clustering.assigner
     values_per_row = max(sample.size / sample.shape[0], 1)
     budget = int(np.clip(_MAX_VALUES / values_per_row, _MIN_ROWS, MAX_ROWS))
     if rows <= budget:
@@ -93,6 +89,9 @@ def _chosen_rows(frame: DataFrame, clustering: Clustering, wanted: Mask, quotas:
     examples = examples_per_cluster(len(wanted))
     near = np.where(wanted, clustering.nearest[:, examples - 1] * (1 + _ROUNDING), -np.inf)
     far = np.where(wanted, clustering.farthest[:, examples - 1] * (1 - _ROUNDING), np.inf)
+    far_limit = examples
+    if (cutoff := cutoff_distance(clustering.assigner)) is not None:
+        far, far_limit = np.where(wanted, np.minimum(far, cutoff), np.inf), listed_outliers(len(wanted))
     # Five standard deviations more than the quota are all but sure to fill it.
     rates = (wanted & (quotas > 0)) * (quotas + 5 * np.sqrt(quotas) + 10) / np.maximum(clustering.sizes, 1)
     limits = np.maximum(quotas, examples)  # many rows can tie for nearest or farthest
@@ -112,8 +111,8 @@ def _chosen_rows(frame: DataFrame, clustering: Clustering, wanted: Mask, quotas:
         frame.selectExpr("*", f"{role} AS role")
         .where("role IS NOT NULL AND weight > 0")
         .selectExpr("*", f"row_number() OVER (PARTITION BY cluster, role ORDER BY {order}) AS rank")
-        .where(f"rank <= {limits.max()}")  # Spark applies a constant limit before the shuffle
-        .where(f"rank <= {of_cluster(limits)}")
+        .where(f"rank <= {max(limits.max(), far_limit)}")  # Spark applies a constant limit before the shuffle
+        .where(f"rank <= if(role = 'far' AND {cutoff is not None}, {far_limit}, {of_cluster(limits)})")
     )
     return table and table.sort_by([(column, "ascending") for column in ("cluster", "role", "rank")])
 

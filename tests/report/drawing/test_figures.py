@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from plotly.graph_objects import Figure
 
 from kmeans_spark.kmeans.result import Iteration
-from kmeans_spark.report.content.map_plane import plane_for
 from kmeans_spark.report.drawing.cluster_map import with_controls
 from kmeans_spark.report.drawing.curves import shift_figure
 from kmeans_spark.report.drawing.figures import PageLimits, draw
@@ -16,7 +15,7 @@ POINTS = blobs(300, 5, 9)
 
 
 def figures_of(findings, **limits):
-    return draw(findings, plane_for(findings.clustering.sample, findings.features), PageLimits(**limits))
+    return draw(findings, PageLimits(**limits))
 
 
 def distances(points, centroids):

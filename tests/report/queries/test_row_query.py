@@ -9,7 +9,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from kmeans_spark import KMeans
-from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.result import Sample
 from kmeans_spark.report.queries import row_query
 from kmeans_spark.report.queries.row_source import RowSource
@@ -63,9 +62,7 @@ def test_huge_data_without_names_is_read_again_only_for_clusters_that_the_sample
     assigned = model.copy().update(distanceCol="d").transform(frame)
     assigned = assigned if sample_misses_it else assigned.where("raise_error('read') IS NULL")
     source = RowSource(assigned, "prediction", "d")
-    shown = row_query.fetch_displayed_rows(
-        source, len(points), model.preparation, clustering, Assigner(model.centroids), None
-    )
+    shown = row_query.fetch_displayed_rows(source, len(points), model.preparation, clustering, None)
     assert np.bincount(shown.labels).tolist() == [800, 400, 6 if sample_misses_it else 1]
     assert not shown.has_extremes
 
