@@ -84,7 +84,7 @@ def _measured_on(sample: Sample, clustering: Clustering, geometry: Geometry) -> 
     used, slots = np.unique(labels, return_inverse=True)
     return replace(
         clustering,
-        assigner=clustering.assigner.picked(used),
+        assigner=clustering.assigner.picked(used.astype(np.int64)),
         sizes=np.rint(np.bincount(slots, sample.copies)).astype(np.int64),
         weights=np.bincount(slots, sample.weights).astype(np.float64),
         outlier_sizes=clustering.outlier_sizes[used],
