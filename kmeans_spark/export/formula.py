@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from kmeans_spark.features.encoding import EncodedColumn
-from kmeans_spark.kernels.arrays import Floats
+from kmeans_spark.kernels.arrays import Floats, Ints, Mask
 
 Operand: TypeAlias = "Formula | Floats | float"
 Elementwise: TypeAlias = Literal[
@@ -61,9 +61,15 @@ class Formula:
     def __or__(self, other: Formula) -> Formula:
         return elementwise("or", self, other)
 
-    def __getitem__(self, positions: slice) -> Formula:
-        taken = range(self.width)[positions]
-        return self if len(taken) == self.width else Formula("take", (self,), len(taken), taken)
+    def __getitem__(self, positions: slice | Mask | Ints) -> Formula:
+        every = np.arange(self.width)
+        taken = every[positions]
+        return self if np.array_equal(taken, every) else Formula("take", (self,), len(taken), taken)
+
+    def replaced(self, marked: Mask, others: Formula) -> Formula:
+        """These values, with `others` in the marked places."""
+        positions = np.where(marked, self.width + np.cumsum(marked) - 1, np.arange(self.width))
+        return others if marked.all() else concatenate([self, others])[positions]
 
     def equals(self, other: Operand) -> Formula:
         """Whether the values are equal."""

@@ -117,7 +117,9 @@ class _Graph:
             case "named":
                 return first
             case "take":
-                return self.add("Slice", first, [detail.start], [detail.stop], [1], [detail.step])
+                if (np.diff(detail) == 1).all():  # far faster than Gather
+                    return self.add("Slice", first, detail[:1], detail[-1:] + 1, [1])
+                return self.add("Gather", first, detail, axis=1)
             case "concatenate":
                 return self.add("Concat", *operands, axis=1)
             case "any" | "all":

@@ -18,7 +18,7 @@ from kmeans_spark.features.cells import numbers_among
 from kmeans_spark.features.encoding import MAX_VALUE, EncodedColumn
 from kmeans_spark.features.preparation import Preparation
 from kmeans_spark.features.transforms import Transform
-from kmeans_spark.kernels.arrays import Floats
+from kmeans_spark.kernels.arrays import Floats, Mask
 
 _MISSING = math.nan
 _LANES = 8  # of the kernel's vector of sums
@@ -53,7 +53,7 @@ def scoring_of(model: Model, params: Mapping[str, Any]) -> Scoring:
     for transform in preparation.transforms:
         _step_for(transform)(row)
 
-    squared = concatenate(row.parts).named("point").for_each(model.centroids, _squared_distance).named("squared")
+    squared = row.values.named("point").for_each(model.centroids, _squared_distance).named("squared")
     label = (squared if model.prices is None else squared + model.prices).across("argmin")
     name = params.get("predictionCol") or "cluster"
     outputs = [(name, label)]
@@ -68,19 +68,21 @@ def scoring_of(model: Model, params: Mapping[str, Any]) -> Scoring:
 
 
 class _Row:
-    """A row on its way to a point: `parts` has the features of each column, and `faults` what makes it unusable."""
+    """A row on its way to a point: its d `values`, and the `faults` that make it unusable."""
 
     def __init__(self, preparation: Preparation, na: tuple[str, ...]) -> None:
         self.encoding, self.scaling, self.geometry = preparation.encoding, preparation.scaling, preparation.geometry
         self.faults: list[Formula] = []
-        self._na, self._na_numbers = na, numbers_among(na, ".")
-        self._may_be_boolean = preparation.statistics.two_valued | ~preparation.statistics.varies
-        self.parts = [self._decode(column, at) for at, column in enumerate(self.encoding.columns)]
+        self._na_numbers = numbers_among(na, ".")
+        may_be_boolean = preparation.statistics.two_valued | ~preparation.statistics.varies
+        starts = zip(self.encoding.columns, self.encoding.starts, strict=False)
+        parts = [self._decode(Source(column, na, bool(may_be_boolean[start]))) for column, start in starts]
         if self.encoding.location:
-            self.parts[-2:] = _on_globe(*self.parts[-2:])
+            parts[-2:] = [_on_globe(*parts[-2:])]
+        self.values = concatenate(parts)
 
-    def _decode(self, column: EncodedColumn, at: int) -> Formula:
-        values = cells(Source(column, self._na, bool(self._may_be_boolean[self.encoding.starts[at]])))
+    def _decode(self, source: Source) -> Formula:
+        column, values = source.column, cells(source)
         match column.kind:
             case "array":
                 return values
@@ -92,7 +94,7 @@ class _Row:
             case "latitude" | "longitude":
                 minimum, maximum = globe.DEGREE_LIMITS[column.kind]
                 degrees = self._without_na(values)
-                return self._refuse((degrees < minimum) | (degrees > maximum), degrees).named(column.kind)
+                return self._refuse(degrees, (degrees < minimum) | (degrees > maximum)).named(column.kind)
         assert_never(column.kind)
 
     def _without_na(self, values: Formula) -> Formula:
@@ -101,50 +103,43 @@ class _Row:
         return where(values.equals(constant(self._na_numbers)).across("any"), _MISSING, values).named("known")
 
     def refuse_bad_values(self) -> None:
-        for at, column in enumerate(self.encoding.columns):
-            if column.kind in ("number", "array"):
-                self.parts[at] = self._refuse(abs(self.parts[at]) > MAX_VALUE, self.parts[at]).named("finite")
-            if self.encoding.missing == "error" or (self.encoding.missing is None and column.kind == "array"):
-                self._drop(self.parts[at].is_missing().across("any"))
+        kinds, missing = self.encoding.kinds, self.encoding.missing
+        self._change(np.isin(kinds, ["number", "array"]), "finite", lambda x: self._refuse(x, abs(x) > MAX_VALUE))
+        required = (missing == "error") | ((kinds == "array") & (missing is None))
+        if required.any():
+            self._drop(self.values[required].is_missing().across("any"))
 
     def take_logarithms(self) -> None:
-        for at, column in enumerate(self.encoding.columns):
-            if column.logged:
-                values = self.parts[at]
-                self.parts[at] = _log1p(self._refuse((values < -1) | values.equals(-1), values).named("positive"))
+        self._change(self.encoding.is_logged, "in_range", lambda x: self._refuse(x, (x < -1) | x.equals(-1)))
+        self._change(self.encoding.is_logged, "logarithm", _log1p)
 
     def drop_incomplete(self) -> None:
-        missing = concatenate(self.parts).is_missing()
-        self._drop(missing.across("any" if self.encoding.missing == "drop" else "all"))
+        self._drop(self.values.is_missing().across("any" if self.encoding.missing == "drop" else "all"))
 
     def fill_and_scale(self) -> None:
-        for at, values in enumerate(self.parts):
-            features = self._features(at)
-            values = where(values.is_missing(), self.scaling.fill[features], values)
-            if (offset := self.scaling.offset[features]).any():
-                values -= offset
-            if ((unit := self.scaling.unit[features]) != 1).any():
-                values /= unit
-            self.parts[at] = values
+        self.values = where(self.values.is_missing(), self.scaling.fill, self.values)
+        if self.scaling.changes_values:
+            self.values = (self.values - self.scaling.offset) / self.scaling.unit
 
     def normalize(self) -> None:
         if not self.geometry.on_sphere:
             return
-        values = concatenate(self.parts).named("scaled")
+        values = self.values.named("scaled")
         largest = abs(values).across("max")
-        values = (values / self._refuse(largest.equals(0), largest)).named("direction")
-        self.parts = [values * elementwise("reciprocal", elementwise("sqrt", (values * values).sum())).named("factor")]
+        values = (values / self._refuse(largest, largest.equals(0))).named("direction")
+        self.values = values * elementwise("reciprocal", elementwise("sqrt", (values * values).sum())).named("factor")
+
+    def _change(self, features: Mask, name: str, function: Callable[[Formula], Formula]) -> None:
+        if features.any():
+            self.values = self.values.replaced(features, function(self.values[features])).named(name)
 
     def _drop(self, condition: Formula) -> None:
         self.faults.append(condition.named("unusable"))
 
-    def _refuse(self, bad: Formula, values: Formula) -> Formula:
+    def _refuse(self, values: Formula, bad: Formula) -> Formula:
         """Drop a row with a bad value. That value becomes missing, lest an engine fail on it further on."""
         self._drop(bad.across("any"))
         return where(bad, _MISSING, values)
-
-    def _features(self, column: int) -> slice:
-        return slice(*self.encoding.starts[column : column + 2])
 
 
 # By the name of the transform's function.
@@ -168,16 +163,16 @@ def _log1p(values: Formula) -> Formula:
     """No target has log1p. The last factor makes up for what rounding took from 1 + x."""
     rounded = values + 1
     logarithm = elementwise("log", rounded) * (values / (rounded - 1))
-    return where(rounded.equals(1), values, logarithm).named("logarithm")
+    return where(rounded.equals(1), values, logarithm)
 
 
-def _on_globe(latitude: Formula, longitude: Formula) -> list[Formula]:
-    """The features of the two columns. Every angle is folded into ±90° first, which makes right angles exact."""
+def _on_globe(latitude: Formula, longitude: Formula) -> Formula:
+    """The three features of a location. Every angle is folded into ±90° first, which makes right angles exact."""
     longitude = where(longitude > 180, longitude - 360, longitude).named("longitude")
     folded = where(longitude > 90, 180 - longitude, where(longitude < -90, -180 - longitude, longitude))
     north = where(longitude.is_missing(), _MISSING, _sine(latitude))
     around = _sine(90 - abs(latitude)) * concatenate([_sine(90 - abs(longitude)), _sine(folded)])
-    return [(part * globe.EARTH_RADIUS_KM).named("position") for part in (north, around)]
+    return (concatenate([north, around]) * globe.EARTH_RADIUS_KM).named("position")
 
 
 def _sine(degrees: Formula) -> Formula:

@@ -20,7 +20,7 @@ from kmeans_spark.export.sql_dialects import Dialect, choose_dialect, number
 
 # A step has a column per feature or cluster, and some more; SQLite allows 2,000.
 MAX_FEATURES, MAX_CLUSTERS = 1600, 1000
-MAX_TERMS = 50_000  # k × d; past this, planning the query takes the engines minutes
+MAX_TERMS = 20_000  # k × d; planning time grows faster than this
 _MAX_CHAIN = 64  # a + b + c nests as deep as it is long, and every engine limits that
 _MAX_RIVALS = 8  # values compared in one CASE; the engines share no LEAST
 
@@ -96,14 +96,13 @@ class _Steps:
         self._step_of: dict[str, int] = {}
         self._counts = Counter[str]()
 
-    def define(self, stem: str, value: _Sql) -> _Sql:
-        """The name, such as point_3, by which later steps can use the value."""
-        if value.text in self._definitions:
-            return value
-        name = f"{stem}_{self._counts[stem]}"
-        self._counts[stem] += 1
-        self._definitions[name], self._step_of[name] = value, self._last_step(value) + 1
-        return _Sql(name, frozenset([name]))
+    def define(self, stem: str, *values: _Sql) -> list[_Sql]:
+        """The names, such as point_3, by which later steps can use the values.
+
+        They share a step. One that ran ahead would be carried beside its own earlier form, doubling the columns.
+        """
+        step = max(map(self._last_step, values)) + 1
+        return [value if value.text in self._definitions else self._add(stem, value, step) for value in values]
 
     def subquery(self, result: _Sql) -> str:
         """The steps that the result needs, and then the result."""
@@ -122,6 +121,12 @@ class _Steps:
             needed = frozenset(carried).union(*(value.uses for value in computed.values()))
         chain = ",\n  ".join(reversed(steps))
         return f"  WITH {chain}\n  SELECT {result.text} FROM step_{last}"
+
+    def _add(self, stem: str, value: _Sql, step: int) -> _Sql:
+        name = f"{stem}_{self._counts[stem]}"
+        self._counts[stem] += 1
+        self._definitions[name], self._step_of[name] = value, step
+        return _Sql(name, frozenset([name]))
 
     def _last_step(self, value: _Sql) -> int:
         return max((self._step_of[name] for name in value.uses), default=0)
@@ -149,7 +154,7 @@ class _Translator:
             case "constant":
                 return [_Sql(number(value)) for value in detail]
             case "named":
-                return [self.steps.define(detail, value) for value in first]
+                return self.steps.define(detail, *first)
             case "take":
                 return [first[at] for at in detail]
             case "concatenate":
@@ -174,12 +179,12 @@ class _Translator:
                 return [_fill(TEMPLATES[operation], *each) for each in zip(*broadcast, strict=True)]
 
     def _cells(self, source: Source) -> list[_Sql]:
-        cells = [self.steps.define("cell", _Sql(text)) for text in sql_cells.read(source, self._dialect, self._trim)]
+        cells = self.steps.define("cell", *map(_Sql, sql_cells.read(source, self._dialect, self._trim)))
         if source.column.kind == "category":
             return cells
         # In DuckDB and Spark NaN equals itself, so it is the one value but 0 that equals its negative.
         nan_to_null = "CASE WHEN {0} = -{0} AND {0} <> 0 THEN NULL ELSE {0} END"
-        return [self.steps.define("number", _fill(nan_to_null, cell)) for cell in cells]
+        return self.steps.define("number", *(_fill(nan_to_null, cell) for cell in cells))
 
     def _best(self, values: list[_Sql], beats: Literal["<=", ">="]) -> tuple[_Sql, _Sql]:
         """The position and the value of the first that beats all others, found in rounds of a few rivals each."""
@@ -195,4 +200,4 @@ class _Translator:
             _chain("AND", [_fill(f"{{}} {beats} {{}}", value, later) for later in values[at + 1 :]])
             for at, value in enumerate(values[:-1])
         ]
-        return self.steps.define("winner", _case(wins, positions)), self.steps.define("best", _case(wins, values))
+        return self.steps.define("winner", _case(wins, positions))[0], self.steps.define("best", _case(wins, values))[0]

@@ -11,7 +11,7 @@ from kmeans_spark import InputError
 from kmeans_spark.export import to_sql
 from kmeans_spark.export.sql_query import MAX_CLUSTERS, MAX_FEATURES, MAX_TERMS
 from kmeans_spark.kmeans.geometry import COSINE
-from tests.export.cases import CASES, HOSTILE, Case, array, category, centred_on_rows, model_of, number
+from tests.export.cases import CASES, HOSTILE, LOCATION, Case, array, category, centred_on_rows, model_of, number
 from tests.export.engines import in_duckdb, in_spark, in_sqlite
 
 in_both = pytest.mark.parametrize("run", [in_duckdb, in_sqlite])
@@ -130,6 +130,14 @@ def test_what_no_query_could_say_is_refused(name, settings, message):
 def test_a_model_too_large_for_a_query_is_refused_with_its_size(k, width):
     with pytest.raises(InputError, match=f"{k:,} clusters × {width:,} features = {k * width:,} terms"):
         to_sql(model_of([array("v", width)], np.zeros((k, width))), {})
+
+
+def test_the_widest_model_keeps_within_the_columns_and_the_depth_that_sqlite_allows():
+    rng, words = np.random.default_rng(0), [f"w{at}" for at in range(300)]
+    columns = [*(number(f"x{at}", logged=at % 4 > 0) for at in range(MAX_FEATURES - 303)), category("c", *words)]
+    rows = {column.name: rng.random(8) * 80 for column in (*columns, *LOCATION)} | {"c": words[:8]}
+    case = centred_on_rows([*columns, *LOCATION], rows, 3, missing="error", geometry=COSINE)
+    assert in_sqlite(replace(case, params={"naValues": ["-1"]})) == case.expected()
 
 
 @pytest.mark.slow
