@@ -19,7 +19,7 @@ from kmeans_spark.features.planning import plan_encoding, selection
 from kmeans_spark.kmeans.result import Progress, ProgressListener
 from kmeans_spark.kmeans.runs.checkpoint import CheckpointStore
 from kmeans_spark.spark.feed import FeedOf
-from kmeans_spark.spark.opening import open_dataset
+from kmeans_spark.spark.opening import with_dataset
 
 # With an earlier model, these come from it.
 _PREPARATION = ("featuresCol", "inputCols", "categoricalCols", "locationCols", "scale", "missing", "distanceMeasure")
@@ -100,5 +100,5 @@ def _train_on(
     request.refuse_if_infeasible(encoding)
     selected = frame.selectExpr(*selection(frame, encoding.columns, weight))
     names = [column.name for column in encoding.columns] + ([weight] if weight else [])
-    with open_dataset(selected, partial(raw_blocks, encoding, weight), feed_of(names) if feed_of else None) as raw:
-        return train(raw, encoding, request, checkpoints, progress)
+    to_blocks, feed = partial(raw_blocks, encoding, weight), feed_of(names) if feed_of else None
+    return with_dataset(selected, to_blocks, feed, lambda raw: train(raw, encoding, request, checkpoints, progress))

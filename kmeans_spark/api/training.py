@@ -11,15 +11,14 @@ from kmeans_spark.api.fit_request import FitRequest
 from kmeans_spark.api.model_format import ModelContents, TrainingTotals
 from kmeans_spark.errors import InputError
 from kmeans_spark.features import measuring
-from kmeans_spark.features.encoding import Encoding, locate_missing
+from kmeans_spark.features.encoding import Encoding
 from kmeans_spark.features.preparation import Preparation, from_input_units
 from kmeans_spark.features.scaling import Scaling
 from kmeans_spark.features.statistics import TINY
-from kmeans_spark.features.transforms import Transform, after_measuring, apply_to_block, before_measuring
+from kmeans_spark.features.transforms import after_measuring, before_measuring, convert_block
 from kmeans_spark.kernels.arrays import Floats, Ints
 from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.data.block import Block
-from kmeans_spark.kmeans.data.blocks import as_block
 from kmeans_spark.kmeans.data.dataset import ConvertedDataset, Dataset
 from kmeans_spark.kmeans.fit_options import FitOptions
 from kmeans_spark.kmeans.fitting import fit
@@ -100,7 +99,8 @@ def train(
             options = replace(options, threshold=options.threshold / scaling.common_unit)
 
     to_points = after_measuring(encoding, scaling, options.geometry)
-    points = ConvertedDataset(raw, partial(apply_to_block, to_points))
+    fills = bool(counts.missing.any()) and encoding.fills_missing
+    points = ConvertedDataset(raw, partial(convert_block, to_points, mark_filled=fills))
     if (stats := dataset_stats(points)) is None:
         raise InputError(
             f"There are no rows to cluster: each of the {counts.rows:,} lacks its features, has a weight of 0 "
@@ -121,8 +121,8 @@ def train(
     )
 
     filled_rows = None
-    if counts.missing.any() and encoding.fills_missing:
-        filled_rows = raw.map_reduce(_count_filled_rows, (to_points, clustering.assigner)).get("filled")
+    if fills:
+        filled_rows = replace(points, only_filled=True).map_reduce(_sizes, clustering.assigner).get("sizes")
     statistics = statistics or measuring.estimate(clustering.sample, counts)
     scaling = scaling or Scaling.choose("none", encoding, statistics)
     return FitResult(
@@ -165,9 +165,5 @@ def _centroids_to_match(request: FitRequest) -> Floats | None:
     return np.asarray(from_input_units(values, kept.encoding, kept.transforms, "A centroid to match"))
 
 
-def _count_filled_rows(raw: Block, shared: tuple[list[Transform], Assigner]) -> Iterator[tuple[str, Ints]]:
-    """For each cluster, its rows that had a cell filled."""
-    to_points, assigner = shared
-    gaps = np.unique(locate_missing(raw.rows)[0])
-    if len(gaps) and len(filled := apply_to_block(to_points, as_block(raw.rows[gaps], raw.weights_of(gaps)))):
-        yield "filled", np.bincount(assigner.labels(filled.rows), minlength=assigner.shape[0])
+def _sizes(points: Block, assigner: Assigner) -> Iterator[tuple[str, Ints]]:
+    yield "sizes", np.bincount(assigner.labels(points.rows), minlength=assigner.shape[0])

@@ -65,6 +65,7 @@ def spark_session(arguments: Arguments, meanwhile: Callable[[], object]) -> Iter
         if failure.name not in ("pyspark", "py4j"):
             raise
         raise SetupError(_INSTALL_SPARK) from None
+    from kmeans_spark.spark.cluster import reporting_waits
     from kmeans_spark.spark.internals import launched_conf
 
     active = SparkSession.getActiveSession()
@@ -89,7 +90,8 @@ def spark_session(arguments: Arguments, meanwhile: Callable[[], object]) -> Iter
     try:
         if str(context.master).startswith("local"):
             threading.Thread(target=_start_workers, args=(context,), daemon=True).start()
-        yield SparkSession(context)
+        with reporting_waits(context):
+            yield SparkSession(context)
     finally:
         with suppress(Exception):  # the JVM may be what failed
             context.stop()

@@ -16,6 +16,7 @@ from kmeans_spark.features.scaling import Scaling
 from kmeans_spark.kernels.arrays import Mask, Rows
 from kmeans_spark.kmeans.data.block import Block
 from kmeans_spark.kmeans.data.blocks import as_block
+from kmeans_spark.kmeans.data.dataset import Converted
 from kmeans_spark.kmeans.geometry import Geometry
 from kmeans_spark.option_names import option
 
@@ -47,11 +48,20 @@ def apply(transforms: Sequence[Transform], rows: Rows) -> tuple[Rows, Mask]:
 
 def apply_to_block(transforms: Sequence[Transform], block: Block) -> Block:
     """The transformed rows that take part in a fit: the usable ones with a weight above 0."""
+    converted = convert_block(transforms, block, mark_filled=False)
+    return block if converted is None else as_block(converted.rows, converted.weights)
+
+
+def convert_block(transforms: Sequence[Transform], block: Block, mark_filled: bool) -> Converted | None:
+    """As `apply_to_block`, with the rows that had a missing value marked if asked. None if nothing changes."""
     rows, usable = apply(transforms, block.rows)
     usable &= block.weights_of() > 0
+    filled = np.bincount(locate_missing(block.rows)[0], minlength=len(block)) > 0 if mark_filled else None
     if usable.all():
-        return block if rows is block.rows else as_block(rows, block.weights)
-    return as_block(rows[np.flatnonzero(usable)], None if block.weights is None else block.weights[usable])
+        return None if rows is block.rows else Converted(rows, block.weights, filled)
+    kept = np.flatnonzero(usable)
+    weights = None if block.weights is None else block.weights[kept]
+    return Converted(rows[kept], weights, None if filled is None else filled[kept])
 
 
 def _refuse_bad_values(encoding: Encoding, rows: Rows) -> tuple[Rows, bool]:

@@ -2,12 +2,16 @@
 
 import importlib
 import inspect
+import os
 import re
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cache
+from io import BufferedReader
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 from urllib.parse import unquote, urlsplit
 
 from kmeans_spark.errors import input_error_in
@@ -17,6 +21,7 @@ if TYPE_CHECKING:
     from pyspark.ml.clustering import KMeansModel
 
 _KNOWN_PLANS = ("3.", "4.")  # versions whose query plans we can read; others go without the short cut
+_UNCACHE_SECONDS = 10.0
 _PARQUET = "org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat"
 _ERROR_CONVERTERS = ("pyspark.errors.exceptions.captured", "pyspark.sql.connect.client.core")
 _RANGE = re.compile(r"path: (\S+), range: (\d+)-(\d+), partition values: ")
@@ -45,6 +50,23 @@ def launched_conf(gateway: Any) -> Any:
 def import_worker() -> None:
     """Import what each of Spark's Python workers would."""
     importlib.import_module("pyspark.worker")
+
+
+@cache
+def end_worker_quietly() -> None:
+    """Have this worker just exit when Spark closes its socket between two tasks.
+
+    It would take that for an error, fail to report it over the closed socket, and print a BrokenPipeError.
+    """
+    worker: Any = sys.modules.get("pyspark.worker")
+    if serve_task := getattr(worker, "main", None):
+
+        def main(requests: BufferedReader, replies: BinaryIO) -> None:
+            if not requests.peek(1):
+                os._exit(0)
+            serve_task(requests, replies)
+
+        worker.main = main  # Spark looks it up for every task
 
 
 def serve_workers() -> None:
@@ -84,6 +106,22 @@ def is_local(context: Any) -> bool:
 def executor_count(context: Any) -> int:
     """The executors that have registered so far."""
     return int(context._jsc.sc().getExecutorIds().size())
+
+
+def uncache_partitions(rdd: Any, partitions: Collection[int]) -> None:
+    """Drop these partitions of a cached RDD, so that the next task to need one computes and caches it."""
+    package = rdd.context._jvm.org.apache.spark
+    # The usual way is through SparkEnv, which py4j cannot inspect: a class that it names is not shipped.
+    field = package.scheduler.DAGScheduler._java_lang_class.getDeclaredField("blockManagerMaster")
+    field.setAccessible(True)
+    master = field.get(rdd.context._jsc.sc().dagScheduler())
+    blocks = [package.storage.RDDBlockId(rdd.id(), partition) for partition in partitions]
+    for block in blocks:
+        master.removeBlock(block)
+    deadline = time.monotonic() + _UNCACHE_SECONDS
+    for block in blocks:  # executors drop them in their own time
+        while master.contains(block) and time.monotonic() < deadline:
+            time.sleep(0.01)
 
 
 def broadcast_bytes(variable: Any) -> int:

@@ -1,16 +1,16 @@
 """On one machine, large sums go to the driver as files. Through the JVM's sockets they take five times as long."""
 
 import operator
-import pickle
-import tempfile
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from pyspark import RDD
 
 from kmeans_spark.spark import rdd_dataset
+from kmeans_spark.spark.block_files import pack, size_of
 from kmeans_spark.spark.block_store import BlockStore
 
 _MIN_BYTES = 1 << 18
@@ -27,24 +27,21 @@ class LocalDataset(rdd_dataset.RddDataset):
             return super().reduce_by_key(pairs, bytes_per_task)
         parts_by_key = pairs.mapValues(partial(_hand_over, self.store)).reduceByKeyLocally(operator.add)
         # One file at a time, so that memory does not grow with the number of tasks.
-        return {key: reduce(operator.add, map(_take, parts)) for key, parts in parts_by_key.items()}
+        take = partial(_take, self.store)
+        return {key: reduce(operator.add, map(take, parts)) for key, parts in parts_by_key.items()}
 
 
 def _hand_over(store: BlockStore, value: Any) -> list[Any]:
     """On a worker: a list of the value, or of the path of a file that holds it."""
-    buffers: list[pickle.PickleBuffer] = []
-    pickle.dumps(value, 5, buffer_callback=buffers.append)
-    if sum(buffer.raw().nbytes for buffer in buffers) < _MIN_BYTES:
+    if size_of(packed := pack(value)) < _MIN_BYTES:
         return [value]
-    with tempfile.NamedTemporaryFile(dir=store.made_folder(0), delete=False) as file:  # only its owner can read it
-        pickle.dump(value, file, 5)
-    return [Path(file.name)]
+    store.files.dump(packed, path := store.made_folder(0) / uuid4().hex)
+    return [path]
 
 
-def _take(part: Any) -> Any:
+def _take(store: BlockStore, part: Any) -> Any:
     if not isinstance(part, Path):
         return part
-    with part.open("rb") as file:
-        value = pickle.load(file)
+    value = store.files.read(part)
     part.unlink()
     return value

@@ -4,7 +4,7 @@ Spark would turn their columns into rows and back again, which takes ten times a
 short cut is for `file:` paths, where no credentials or file system classes are needed.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -68,15 +68,14 @@ def plain_parquet_scan(frame: "DataFrame") -> ParquetScan | None:
 
 
 def load_splits(
-    store: BlockStore, to_blocks: ToBlocks, schema: pa.Schema, partition: int, shares: Iterable[list[Split]]
-) -> list[Handle]:
+    store: BlockStore, to_blocks: ToBlocks, schema: pa.Schema, partition: int, splits: list[Split]
+) -> Handle:
     """Store one task's splits. This runs on the workers."""
-    batches = (batch for share in list(shares) for split in share for batch in read_batches(split, schema))
     try:
-        return [store.write(partition, to_blocks, batches)]
+        return store.write(partition, to_blocks, (batch for split in splits for batch in read_batches(split, schema)))
     except (pa.ArrowException, KeyError, AttributeError, OSError):
         # Evolved schemas, encrypted files and the like are Spark's to read, or to refuse.
-        return [Handle(0, UNREADABLE)]
+        return Handle(partition, error=UNREADABLE)
 
 
 def read_batches(split: Split, schema: pa.Schema) -> Iterator[pa.RecordBatch]:

@@ -6,16 +6,35 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 from zipimport import zipimporter
 
+from pyspark import TaskContext
+
 from kmeans_spark.kmeans.data.block import Block
 from kmeans_spark.kmeans.data.dataset import BlockFunction, map_blocks
+from kmeans_spark.spark import internals
 
 
 def run_task(work: tuple[BlockFunction, Any], blocks: Iterable[Block]) -> Iterable[tuple[Hashable, Any]]:
-    """The results of a function and its shared value for these blocks, added by key."""
-    totals = map_blocks(*work, blocks)
+    """The results of a function and its shared value for these blocks, added by key; none if a block is missing."""
+    try:
+        totals = map_blocks(*work, blocks)
+    except FileNotFoundError:
+        totals = {}  # the driver misses this task's receipts, and has its work done again
+    end_task()
+    return totals.items()
+
+
+def end_task() -> None:
+    """Spare the worker what Spark does needlessly after a task."""
     _skip_one_collection()
     _forget_zip_importers()
-    return totals.items()
+    internals.end_worker_quietly()
+
+
+def partition_id() -> int:
+    """That of the task that is running."""
+    context = TaskContext.get()
+    assert context is not None
+    return context.partitionId()
 
 
 def _skip_one_collection() -> None:

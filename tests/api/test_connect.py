@@ -1,6 +1,10 @@
+import os
+import shutil
 import socket
+import time
 from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pyspark
@@ -8,7 +12,10 @@ import pytest
 
 from kmeans_spark import InputError, KMeans, KMeansModel
 from kmeans_spark.api.model_format import TrainingTotals
+from kmeans_spark.spark import frame_rows
 from tests import elsewhere, reference
+from tests.kmeans.fits import cluster, fingerprint
+from tests.spark.queries import with_other_last_bits
 
 pytestmark = [
     pytest.mark.slow,
@@ -24,7 +31,8 @@ def over_connect():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     server = {
-        "spark.master": "local[2]",
+        "spark.master": "local-cluster[2,1,1024]",
+        "spark.executorEnv.PYTHONPATH": str(Path(__file__).parents[2]),
         "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": str(port),
@@ -100,3 +108,95 @@ def pipeline_on_documents(spark, saved):
 
 def test_a_pipeline_of_sparse_vectors_is_saved_and_loaded_over_connect(over_connect, tmp_path):
     assert over_connect(pipeline_on_documents, f"{tmp_path}/pipeline") == [0, 0, 0, 1, 1]
+
+
+def scratch_folders(spark):
+    """The block folders of both executors: each task lingers, so that both get one."""
+
+    def name_folder(batches):
+        import pyarrow as pa
+
+        time.sleep(0.3)
+        return [pa.record_batch({"root": [os.environ["SPARK_LOCAL_DIRS"]]}) for _ in batches]
+
+    roots = spark.range(4, numPartitions=4).mapInArrow(name_folder, "root string").collect()
+    return {Path(row.root, "kmeans-spark") for row in roots}
+
+
+def fit_counting_reads(spark, path, loses_blocks=False, is_noisy=False):
+    """The result, how often the input's rows were read, and the files that are left."""
+    folders, log, lost = scratch_folders(spark), Path(path).with_name("reads"), []
+    log.write_text("")
+
+    def counted(batches):
+        for batch in batches:
+            with log.open("a") as file:
+                file.write("." * len(batch))
+            yield batch
+
+    def progress(step):
+        if step.iteration == 2 and loses_blocks and not lost:
+            lost.append(max(folders, key=lambda folder: len(list(folder.glob("*-*/*")))))
+            shutil.rmtree(lost[0])
+
+    frame = spark.read.parquet(path)
+    frame = (with_other_last_bits(frame) if is_noisy else frame).mapInArrow(counted, frame.schema)
+    estimator = KMeans(initialCentroids=POINTS[:6].tolist(), maxIter=5)
+    clustering = estimator.fit_with(frame, progress=progress).summary.clustering
+    return clustering, len(log.read_text()) / len(POINTS), [file for folder in folders for file in folder.glob("*-*")]
+
+
+@pytest.fixture
+def parquet(tmp_path):
+    return reference.write_parquet(POINTS, tmp_path / "in", files=4)
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return cluster(POINTS, start=POINTS[:6], max_iterations=5)
+
+
+@pytest.mark.parametrize(("loses_blocks", "max_reads"), [(False, 1.5), (True, 2.5)])
+def test_passes_read_again_only_the_rows_that_were_lost(over_connect, parquet, expected, loses_blocks, max_reads):
+    clustering, reads, left = over_connect(fit_counting_reads, parquet, loses_blocks)
+    assert (fingerprint(clustering), left) == (fingerprint(expected), [])
+    assert max_reads - 1 <= reads <= max_reads  # finding the width reads up to a partition
+
+
+def test_a_query_whose_last_bits_differ_fits_and_survives_lost_blocks(over_connect, parquet, expected):
+    clustering, _, left = over_connect(fit_counting_reads, parquet, True, True)
+    np.testing.assert_allclose(clustering.centroids, expected.centroids, rtol=1e-12)
+    assert left == []
+
+
+def fit_with_no_disk(spark, path):
+    for folder in (folders := scratch_folders(spark)):
+        folder.rename(folder.with_name("aside"))
+        folder.touch()  # no folder can be made in it
+    few, frame_rows.FEW_TASKS = frame_rows.FEW_TASKS, 0
+    try:
+        return KMeans(initialCentroids=POINTS[:6].tolist(), maxIter=5).fit(spark.read.parquet(path)).summary.clustering
+    finally:
+        frame_rows.FEW_TASKS = few
+        for folder in folders:
+            folder.unlink()
+            folder.with_name("aside").rename(folder)
+
+
+def test_workers_with_no_disk_give_the_same_bits_through_a_shuffle(over_connect, parquet, expected):
+    over_connect(fit_counting_reads, parquet)  # which makes the folders
+    assert fingerprint(over_connect(fit_with_no_disk, parquet)) == fingerprint(expected)
+
+
+def fit_and_label(spark, path, start):
+    frame = spark.read.parquet(path)
+    model = KMeans(initialCentroids=start, maxIter=2).fit(frame)
+    labels = [row.prediction for row in model.transform(frame).select("prediction").collect()]
+    return fingerprint(model.summary.clustering), np.bincount(labels).tolist()
+
+
+def test_centroids_of_tens_of_megabytes_pass_in_fit_and_transform(over_connect, tmp_path):
+    points = np.random.default_rng(0).normal(size=(1200, 4096)).astype(np.float32)
+    start = points[:1000].astype(np.float64)  # 33 MB
+    found, sizes = over_connect(fit_and_label, reference.write_parquet(points, tmp_path, files=2), start)
+    assert (found, sizes) == (fingerprint(cluster(points, start=start, max_iterations=2)), found[1])

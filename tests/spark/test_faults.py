@@ -1,19 +1,24 @@
 """Faults on real executor processes. Each fit must give the bits of one that ran in memory."""
 
+import logging
 import os
 import shutil
 import signal
 import time
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from kmeans_spark import InputError, KMeans
-from kmeans_spark.spark import rdd_dataset, recovery, worker
-from kmeans_spark.spark.rdd_dataset import RddDataset
+from kmeans_spark.spark import cluster as spark_cluster
+from kmeans_spark.spark import internals, rdd_dataset, worker
+from kmeans_spark.spark.rdd_rows import ClusterRows
 from tests import elsewhere, reference
 from tests.kmeans.fits import cluster, fingerprint
+from tests.spark.queries import with_other_last_bits
 
 pytestmark = pytest.mark.slow
 
@@ -113,9 +118,8 @@ def delete_blocks(spark):
         shutil.rmtree(folder)
 
 
-@pytest.mark.parametrize("shuffled", [False, True])
-def test_deleted_blocks_are_loaded_again(on_cluster, parquet, expected, shuffled):
-    assert on_cluster(fit, parquet, delete_blocks, shuffled) == expected
+def test_deleted_blocks_of_a_shuffle_are_loaded_again(on_cluster, parquet, expected):
+    assert on_cluster(fit, parquet, delete_blocks, True) == expected
 
 
 def fit_through_a_shuffle(spark, path):
@@ -164,23 +168,63 @@ def test_input_that_changed_before_it_was_loaded_again_is_an_error(on_cluster, p
         on_cluster(fit, parquet, partial(change_input, parquet))
 
 
+@contextmanager
+def watching_attempts():
+    """Gives a list of each attempt at a pass: whether it was for only some shares, and whether it read them again."""
+    original, attempts = ClusterRows.attempt, []
+
+    def watched(rows, function, shared, shares, reread):
+        attempts.append((set(shares) != rows.shares(), reread))
+        return original(rows, function, shared, shares, reread)
+
+    ClusterRows.attempt = watched
+    try:
+        yield attempts
+    finally:
+        ClusterRows.attempt = original
+
+
+def rereads_after_deletion(spark, path):
+    with watching_attempts() as attempts:
+        return fit(spark, path, delete_blocks), sum(reread for _, reread in attempts)
+
+
+def test_deleted_blocks_are_read_again_once_and_then_found(on_cluster, parquet, expected):
+    assert on_cluster(rereads_after_deletion, parquet) == (expected, 1)
+
+
+def fit_noisy_query(spark, path):
+    """An executor dies in the second iteration, and the rows that replace its own differ in their last bits."""
+    executors = (
+        spark.sparkContext.parallelize(range(4), 4).map(lambda _: time.sleep(0.3) or executor_process()).collect()
+    )
+    starts = []
+
+    def progress(step):
+        starts.append(step.phase == "sampling")
+        if step.iteration == 2 and sum(starts) == 1:
+            os.kill(executors[0], signal.SIGKILL)
+
+    frame = with_other_last_bits(spark.read.parquet(path))
+    model = KMeans(initialCentroids=POINTS[:6].tolist(), maxIter=5).fit_with(frame, progress=progress)
+    return model.centroids, sum(starts)
+
+
+def test_a_query_whose_last_bits_differ_survives_a_lost_executor(on_cluster, parquet):
+    centroids, starts = on_cluster(fit_noisy_query, parquet)
+    assert starts > 1
+    np.testing.assert_allclose(centroids, cluster(POINTS, start=POINTS[:6], max_iterations=5).centroids, rtol=1e-12)
+
+
 def fit_counting_misses(spark, path):
-
-    original, misses = RddDataset.map_reduce, []
-
-    def counted(*arguments):
-        totals = original(*arguments)
-        misses.extend(totals.get(recovery.LOST, ()))
-        return totals
-
     def occupy_an_executor(spark):
         from pyspark import InheritableThread
 
         InheritableThread(lambda: spark.sparkContext.parallelize([8], 1).foreach(time.sleep)).start()
         time.sleep(1)
 
-    RddDataset.map_reduce = counted
-    return fit(spark, path, occupy_an_executor), len(misses)
+    with watching_attempts() as attempts:
+        return fit(spark, path, occupy_an_executor), sum(is_partial for is_partial, _ in attempts)
 
 
 def test_tasks_that_run_away_from_their_blocks_or_twice_change_nothing(parquet, expected):
@@ -198,14 +242,53 @@ def test_tasks_that_run_away_from_their_blocks_or_twice_change_nothing(parquet, 
         assert run(fit_with_fault, parquet, "slow") == expected
 
 
-def no_blocks(spark):
-    assert not any(folder.exists() for folder in scratch_folders(spark))
+def only_ciphertext(spark):
+    files = [file for folder in scratch_folders(spark) for file in folder.glob("*-*/**/*") if file.is_file()]
+    assert files
+    assert not any(b"numpy" in (text := file.read_bytes()) or POINTS[0].tobytes() in text for file in files)
 
 
-def test_no_blocks_are_written_under_io_encryption(parquet, expected):
-    secret = {"spark.master": "local[2]", "spark.io.encryption.enabled": "true", "spark.executorEnv.PYTHONPATH": ROOT}
-    with elsewhere.session(secret) as run:
-        assert run(fit, parquet, no_blocks) == expected
+def test_under_io_encryption_blocks_are_encrypted_and_a_noisy_query_fits(parquet, expected):
+    with elsewhere.session(CLUSTER | {"spark.io.encryption.enabled": "true"}) as run:
+        assert run(fit, parquet, only_ciphertext) == expected
+        assert run(fit_noisy_query, parquet)[1] > 1
+
+
+def fit_as_executors_arrive(spark):
+    """The cluster starts with no executor, and gets a second only after the first iteration."""
+    context, holders, warnings = spark.sparkContext, [], []
+    logging.getLogger("kmeans_spark").addFilter(lambda record: warnings.append(record.getMessage()))
+    with spark_cluster.reporting_waits(context, seconds=1):
+        context.parallelize([], 1).count()
+    started = time.monotonic()
+
+    def progress(step):
+        if step.iteration == 1:
+            time.sleep(time.monotonic() - started)  # so long a fit is worth another load
+            context._jsc.sc().executorAllocationManager().get().stop()
+            context._jsc.sc().requestExecutors(2)
+            while internals.executor_count(context) < 2 and time.monotonic() < started + 240:
+                time.sleep(0.1)
+        if step.iteration in (1, 4):
+            holders.append(sum(any(folder.glob("*-*/*")) for folder in scratch_folders(spark)))
+
+    estimator = KMeans(initialCentroids=[[0], [1]], inputCols=["id"], scale="none", maxIter=5)
+    model = estimator.fit_with(spark.range(200_000, numPartitions=2), progress=progress)
+    return holders, fingerprint(model.summary.clustering), warnings
+
+
+def test_a_job_says_that_it_waits_for_executors_and_uses_those_that_arrive():
+    dynamic = {
+        "spark.executor.instances": "0",
+        "spark.executor.cores": "1",
+        "spark.dynamicAllocation.enabled": "true",
+        "spark.dynamicAllocation.maxExecutors": "1",
+    }
+    with elsewhere.session(CLUSTER | dynamic) as run:
+        holders, found, warnings = run(fit_as_executors_arrive)
+    assert holders == [1, 2]
+    assert found == fingerprint(cluster(np.arange(200_000.0)[:, None], start=[[0], [1]], max_iterations=5))
+    assert [warning.partition(":")[0] for warning in warnings] == ["Waiting for an executor"]
 
 
 def test_a_library_that_the_executors_lack_is_one_line(parquet, tmp_path):

@@ -1,11 +1,15 @@
 """Each private part of Spark that we call. A failure here means that spark/internals.py must follow Spark."""
 
 import gc
+import subprocess
+import sys
 import weakref
+from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from kmeans_spark.spark import internals
 from kmeans_spark.spark.rdd_dataset import broadcast
@@ -51,3 +55,33 @@ def test_a_task_spares_its_worker_one_collection_and_no_more():
     assert (alive() is not None, gc.get_freeze_count()) == (True, 0)
     gc.collect()
     assert alive() is None
+
+
+def test_a_partition_can_be_dropped_from_the_cache(spark):
+    drawn = spark.sparkContext.parallelize([0, 1], 2).map(lambda _: uuid4().hex).cache()
+    before = drawn.collect()
+    internals.uncache_partitions(drawn, {1})
+    after = drawn.collect()
+    assert (after[0] == before[0], after[1] == before[1], drawn.collect()) == (True, False, after)
+    drawn.unpersist()
+
+
+FIT_AND_LET_THE_WORKERS_GO = """
+import time
+from pyspark.sql import SparkSession
+from kmeans_spark import KMeans
+
+settings = {"spark.ui.enabled": "false", "spark.python.unix.domain.socket.enabled": "true"}
+spark = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+KMeans(k=2, inputCols=["id"], initMode="random", maxIter=1).fit(spark.range(9000))
+spark.stop()
+time.sleep(1)
+"""
+
+
+@pytest.mark.slow
+def test_workers_end_without_a_traceback():
+    done = subprocess.run(
+        [sys.executable, "-c", FIT_AND_LET_THE_WORKERS_GO], capture_output=True, text=True, check=True
+    )
+    assert "Traceback" not in done.stderr

@@ -12,7 +12,7 @@ from kmeans_spark import InputError, KMeans
 from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.data.blocks import as_block
 from kmeans_spark.kmeans.lloyd import lloyd
-from kmeans_spark.spark import loading, rdd_dataset
+from kmeans_spark.spark import rdd_dataset, rdd_rows
 from kmeans_spark.spark.parquet_scan import plain_parquet_scan
 from kmeans_spark.spark.rdd_dataset import RddDataset
 from tests import reference
@@ -38,7 +38,7 @@ def parquet(tmp_path_factory):
 
 def block_files(spark):
     (roots,) = spark.sparkContext.parallelize([0], 1).map(lambda _: os.environ["SPARK_LOCAL_DIRS"]).collect()
-    return [file for root in roots.split(",") for file in Path(root).glob("kmeans-spark/*/*")]
+    return [file for root in roots.split(",") for file in Path(root).glob("kmeans-spark/*-*/**/*") if file.is_file()]
 
 
 def test_each_iteration_broadcasts_the_centroids_and_reduces_sums_and_counts_by_key(spark, monkeypatch):
@@ -157,7 +157,7 @@ def test_fits_leave_the_session_as_they_found_it(spark, parquet, fits):
 @pytest.mark.parametrize("sizes", [[31_000, 0, 5000], [36_000], [12_000] * 3])
 def test_rows_are_dealt_evenly_whatever_the_partitions(sizes):
     rows = np.split(np.arange(36_000), np.cumsum(sizes))
-    dealt = [np.concatenate([rows[part][run] for part, run in share]) for share in loading._even_shares(sizes, 3)]
+    dealt = [np.concatenate([rows[part][run] for part, run in share]) for share in rdd_rows.even_shares(sizes, 3)]
     assert np.array_equal(dealt, np.arange(36_000).reshape(3, -1))
 
 

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 
 class BlockCache(Protocol):
-    """Named entries, any of which may go missing at the price of some work."""
+    """Named entries, any of which may be refused or go missing at the price of some work."""
 
     def get(self, name: str) -> Any | None:
         """An entry to read, shared with other tasks."""
@@ -18,6 +18,12 @@ class BlockCache(Protocol):
 
     def give_back(self, name: str, value: Any) -> None:
         """Store a new or a taken entry for `take`."""
+
+    def replace_rows(self, value: Any) -> None:
+        """Store what was made of the block's rows, which the cache may then delete."""
+
+    def replacement(self) -> Any | None:
+        """What `replace_rows` stored. If it is missing, the block still has its rows."""
 
     def section(self, name: str) -> "BlockCache":
         """A cache of its own for a block that was made from this one."""
@@ -40,6 +46,12 @@ class MemoryCache(BlockCache):
 
     def give_back(self, name: str, value: Any) -> None:
         self.items[name] = value
+
+    def replace_rows(self, value: Any) -> None:
+        self.put("replacement", value)
+
+    def replacement(self) -> Any | None:
+        return self.get("replacement")
 
     def section(self, name: str) -> BlockCache:
         section: BlockCache = self.items.setdefault(f"{name}.", MemoryCache())

@@ -4,9 +4,11 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from kmeans_spark.kernels.arrays import Floats, Rows
+import numpy as np
+
+from kmeans_spark.kernels.arrays import Floats, Mask, Rows
 from kmeans_spark.kmeans.data.block import Block
 from kmeans_spark.kmeans.data.blocks import MAX_BLOCK_BYTES, MAX_BLOCK_ROWS, as_block
 from kmeans_spark.kmeans.data.cache import MemoryCache
@@ -60,25 +62,52 @@ class MemoryDataset(Dataset):
             return add_by_key(pair for totals in results for pair in totals.items())
 
 
+class Converted(NamedTuple):
+    """The points that were made of a block's raw rows."""
+
+    rows: Rows
+    weights: Floats | None
+    filled: Mask | None  # which had a missing value; None if none had
+
+
+Conversion: TypeAlias = Callable[[Block], Converted | None]  # None: the rows are points as they are
+
+
 @dataclass(frozen=True)
 class ConvertedDataset(Dataset):
-    """Another dataset, each block of it converted once and then cached. `convert` may return its argument."""
+    """The points of a dataset of raw rows. They may replace those, so `source` must not be used after this."""
 
     source: Dataset
-    convert: Callable[[Block], Block]
+    convert: Conversion
+    only_filled: bool = False  # leave out the points that had no missing value
 
     def map_reduce(self, function: BlockFunction, shared: Any = None) -> dict[Any, Any]:
-        return self.source.map_reduce(partial(_on_converted, self.convert, function), shared)
+        return self.source.map_reduce(partial(_on_points, self.convert, self.only_filled, function), shared)
 
 
-def _on_converted(
-    convert: Callable[[Block], Block], function: BlockFunction, source: Block, shared: Any
+def _on_points(
+    convert: Conversion, only_filled: bool, function: BlockFunction, raw: Block, shared: Any
 ) -> Iterable[tuple[Hashable, Any]]:
-    def changed() -> tuple[Any, ...]:
-        converted = convert(source)
-        return () if converted is source else (converted.rows, converted.weights)
+    if (converted := _converted(convert, raw)) is None:
+        return () if only_filled else function(raw, shared)
+    rows, weights, filled = converted
+    if only_filled:
+        picks = np.flatnonzero(() if filled is None else filled)
+        points = as_block(rows[picks], None if weights is None else weights[picks])
+    else:
+        points = as_block(rows, weights, raw.cache and raw.cache.section("points"))
+    return function(points, shared) if len(points) else ()
 
-    if not (parts := source.cached("converted", changed)):
-        return function(source, shared)
-    converted = as_block(parts[0], parts[1], source.cache and source.cache.section("converted"))
-    return function(converted, shared) if len(converted) else ()
+
+def _converted(convert: Conversion, raw: Block) -> Converted | None:
+    """`convert(raw)`, from the cache if it is there."""
+    if (cache := raw.cache) is None:
+        return convert(raw)
+    converted: Converted | None = cache.replacement()
+    if converted or cache.get("unchanged"):
+        return converted
+    if (converted := convert(raw)) is None:
+        cache.put("unchanged", True)
+        return None
+    cache.replace_rows(converted)
+    return cache.replacement() or converted  # the first may share arrays with rows that are now gone
