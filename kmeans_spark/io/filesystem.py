@@ -47,9 +47,21 @@ def _as_os_error() -> Iterator[None]:
     try:
         yield
     except (Py4JError, PySparkException) as failure:
-        cause = getattr(failure, "java_exception", None)
-        reason = failure if cause is None else cause.getMessage() or cause.toString()
-        raise OSError(str(reason).partition("\n")[0]) from failure
+        thrown = getattr(failure, "java_exception", None)
+        raise OSError(_first_line(failure) if thrown is None else _with_root_cause(thrown)) from failure
+
+
+def _with_root_cause(thrown: Any) -> str:
+    """A Java exception's message. Some give only the path, and leave a missing bucket or host to their cause."""
+    root = thrown
+    while (cause := root.getCause()) is not None:
+        root = cause
+    outer, inner = (_first_line(each.getMessage() or each.toString()) for each in (thrown, root))
+    return outer if inner in outer else f"{outer}: {inner}"
+
+
+def _first_line(message: object) -> str:
+    return str(message).partition("\n")[0]
 
 
 class Files:
@@ -109,6 +121,8 @@ class Files:
         to_paths = getattr(self._jvm, "org.apache.hadoop.fs.FileUtil").stat2Paths
         to_text = getattr(self._jvm, "org.apache.commons.lang3.ArrayUtils").toString  # "{a,b}"
         prefix, above = self.qualify(folder), None
+        # A list of one path. For a lone path, S3's listing is of a subclass that py4j cannot pass back.
+        located = to_paths(None, located)
         while True:  # a listing replaces each folder by its children, and each file by itself
             located = to_paths(system.listStatus(located))
             listing = to_text(located)

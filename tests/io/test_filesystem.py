@@ -3,8 +3,10 @@ import gzip
 
 import pyarrow.parquet
 import pytest
+from py4j.protocol import Py4JJavaError
 
-from kmeans_spark.io.filesystem import Files
+from kmeans_spark.io.filesystem import Files, _as_os_error
+from kmeans_spark.spark import internals
 
 
 @pytest.fixture
@@ -61,6 +63,12 @@ def test_hadoops_refusals_are_os_errors_of_one_line(files, tmp_path):
         files.head(f"{tmp_path}/absent", 1)
     with pytest.raises(OSError, match='No FileSystem for scheme "nosuch"'):
         files.exists("nosuch:///a")
+
+
+def test_a_refusal_that_gives_only_the_path_is_followed_by_its_cause(spark):
+    refusal = internals.jvm_of(spark).java.io.IOException
+    with pytest.raises(OSError, match=r"^s3a://absent/in: The bucket does not exist$"), _as_os_error():
+        raise Py4JJavaError("", refusal("s3a://absent/in", refusal("The bucket does not exist\nDetails")))
 
 
 def test_a_parquet_file_that_was_cut_short_has_no_row_count(files, tmp_path):
