@@ -37,7 +37,7 @@ class Extremes:
 def measure(data: Dataset, run: LloydRun, numbering: Numbering, sample: Sample) -> Clustering:
     """The result of a finished run."""
     before = run.totals.sums(data, run.assigner)
-    order = numbering(run.assigner.centroids, before.sizes)
+    order = numbering(run.assigner.centroids, before.weights)
     assigner = run.assigner.picked(order)
     found = data.map_reduce(_measure_block, (assigner, run.totals.move.renumbered(order)))
     sizes, weights, outlier_sizes, outlier_weights, costs, distances = (
