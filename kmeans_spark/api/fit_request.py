@@ -16,6 +16,7 @@ from kmeans_spark.option_names import option
 from kmeans_spark.options import BY_PARAM, PARAM_DEFAULTS, checked_params
 
 _MAX_VALUES_OF_K = 500
+_ALWAYS_AVAILABLE_BYTES = 1 << 24  # spares each of many small fits asking the system
 DRIVER_BYTES_PER_VALUE = 200  # for each of the k·d values of each run
 
 
@@ -41,8 +42,8 @@ class FitRequest:
         if encoding.location and self.options.geometry.on_sphere:
             raise InputError(f"{option('--location')} cannot be used with {option('--distance', 'cosine')}.")
         values = sum(self.options.ks) * self.options.runs * encoding.width
-        needed, memory = values * DRIVER_BYTES_PER_VALUE, memory_bytes()
-        if memory and needed > memory:
+        needed = values * DRIVER_BYTES_PER_VALUE
+        if needed > _ALWAYS_AVAILABLE_BYTES and (memory := memory_bytes()) and needed > memory:
             raise InputError(
                 f"k × features × runs is {values:,}, which needs about {needed / 1e9:,.1f} GB on the driver; it has "
                 f"{memory / 1e9:,.1f} GB. Lower k or {option('--runs')}, or use fewer features."

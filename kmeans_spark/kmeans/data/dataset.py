@@ -1,7 +1,6 @@
 """All that the algorithm asks of the data: map every block, and add up the results by key."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -12,6 +11,7 @@ from kmeans_spark.kernels.arrays import Floats, Mask, Rows
 from kmeans_spark.kmeans.data.block import Block
 from kmeans_spark.kmeans.data.blocks import MAX_BLOCK_BYTES, MAX_BLOCK_ROWS, as_block
 from kmeans_spark.kmeans.data.cache import MemoryCache
+from kmeans_spark.threads import map_in_threads
 
 # From a block and a shared value to (key, value) pairs. It can be pickled, and its values add exactly, in any order.
 BlockFunction: TypeAlias = Callable[[Block, Any], Iterable[tuple[Hashable, Any]]]
@@ -57,9 +57,8 @@ class MemoryDataset(Dataset):
 
     def map_reduce(self, function: BlockFunction, shared: Any = None) -> dict[Any, Any]:
         shares = [self.blocks[first :: self.threads] for first in range(self.threads)]
-        with ThreadPoolExecutor(self.threads) as pool:
-            results = pool.map(partial(map_blocks, function, shared), shares)
-            return add_by_key(pair for totals in results for pair in totals.items())
+        results = map_in_threads(partial(map_blocks, function, shared), shares)
+        return add_by_key(pair for totals in results for pair in totals.items())
 
 
 class Converted(NamedTuple):

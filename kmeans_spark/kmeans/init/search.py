@@ -2,7 +2,7 @@
 
 From a greedy seeding, it first moves many centroids at once, from where merging two clusters costs little to
 where splitting one saves much. Then it moves one at a time, to a row drawn by cost, and keeps a move if the
-clustering converges lower. When that stops paying, it starts afresh.
+clustering converges lower. When that stops paying, it starts afresh. Clusters that lie well apart end it at once.
 """
 
 from dataclasses import dataclass
@@ -39,9 +39,13 @@ _MIN_RESTART_BUDGET = 4  # times the work of seeding; with less, a restart could
 _TRIES_PER_CENTROID = 10
 # Iterating repairs part of a merge's damage, so at first a merge may cost twice what its split saves.
 _FIRST_BOLDNESS, _BOLDNESS_DECAY = 2.0, 1.25
+# Clusters are well apart if the cheapest merge costs twice what the costliest cluster holds, and all but a few rows
+# are within 0.4 of the way to the next centroid.
+_SPARING_MARGIN, _CORE_RADIUS, _STRAY_SHARE = 2.0, 0.4, 1e-3
 _PIVOT_WORK, _DRAW_WORK = 60, 10  # cycles per row, to draw each cluster's pivot and to draw rows by cost
 _PIVOT_VALUES = 1 << 13  # of the rows that the others are ordered by; they stay in the L1 cache
 _SMALL_CLUSTER = 100  # rows; in larger clusters one row hardly moves the centroid
+_SMALL_CLUSTER_PER_FEATURE = 4  # among many features, the centroids are so nearly equally far that a little matters
 _MAX_HARTIGAN_WORK = 1 << 22  # for a sweep, about a millisecond
 
 
@@ -63,7 +67,8 @@ def search_problem(rows: Floats, weights: Floats, guide: Floats, geometry: Geome
     rows, weights = rows[order], weights[order]
     tiles = make_tiles(rows, np.arange(count, dtype=np.int32), normalization_for(rows))
     # Single rows matter in small clusters, but only of the data itself: in a sample they are noise.
-    small = count <= _SMALL_CLUSTER * len(guide) and count * len(guide) * distance_work(width) <= _MAX_HARTIGAN_WORK
+    small = count <= max(_SMALL_CLUSTER, _SMALL_CLUSTER_PER_FEATURE * width) * len(guide)
+    small &= count * len(guide) * distance_work(width) <= _MAX_HARTIGAN_WORK
     return SearchProblem(rows, weights, tiles, geometry.on_sphere, complete and small and not geometry.on_sphere)
 
 
@@ -84,9 +89,9 @@ class Search:
         best, agreeing = self._improve(start), 1
         while (
             agreeing < _AGREEING_STARTS
+            and not self._is_settled
             and self._budget > _MIN_RESTART_BUDGET * restart_work
             and best.cost > 0
-            and k > 1
         ):
             self._budget -= restart_work
             found = self._improve(problem.rows[greedy_rows(problem.rows, problem.weights, k, self._rng)])
@@ -112,10 +117,23 @@ class Search:
         copy_state(self._state, self._trial)
         self._converge_trial(self._cost, np.inf)
         self._accept_if_better()
-        if len(start) > 1:
-            self._split_and_merge()
-            self._swap()
+        self._is_settled = len(start) == 1 or self._is_well_apart()
+        for step in (self._split_and_merge, self._swap):
+            if not self._is_settled:
+                cost = self._cost
+                step()
+                self._is_settled = self._cost < cost and self._is_well_apart()
         return SearchResult(self._state.centroids.copy(), self._cost, self._trail)
+
+    def _is_well_apart(self) -> bool:
+        """Whether no search could gain: no centroid can be spared, and no row is near another cluster."""
+        centroids, weights, labels = self._state.centroids, self._problem.weights, self._state.bounds.labels
+        labels = labels[: len(weights)]
+        if not self._merges()[1].min() > _SPARING_MARGIN * np.bincount(labels, self._costs).max():
+            return False
+        squared_gaps = 2 * cheapest_merges(centroids, np.ones(len(centroids)))[1]  # to the nearest other centroid
+        near_others = self._costs > weights * _CORE_RADIUS**2 * squared_gaps[labels]
+        return bool(weights[near_others].sum() <= _STRAY_SHARE * weights.sum())
 
     def _begin(self, centroids: Floats) -> None:
         problem = self._problem

@@ -1,9 +1,10 @@
 """The default initializer: independent lines of local search on a sample, on the driver."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import product
+
+import numpy as np
 
 from kmeans_spark.kernels.search.work import pass_work
 from kmeans_spark.kmeans.data.dataset import Dataset
@@ -14,17 +15,28 @@ from kmeans_spark.kmeans.init.start import Start, padded, possible_ks, random_st
 from kmeans_spark.kmeans.result import Sample
 from kmeans_spark.kmeans.sampling.dataset_stats import DatasetStats
 from kmeans_spark.kmeans.trail import Trail
+from kmeans_spark.threads import core_count
 
 _LINES = 2  # for each run: fixed, so that the number of cores cannot change the result
 _MAX_THREADS = 4
+_MIN_WORK_IN_THREADS = 10**7  # shorter lines are mostly Python, and would only wait for each other
 
-# The budget of a line, in cycles.
-_BASE_WORK = 2 * 10**9  # about a second, which is small beside starting Spark
+# The budget of a line is in cycles. It grows with the problem: as so many passes over the sample, and over the data.
+_PASSES_OF_ALL_DATA = 400  # where the sample is the data, its optimum is the answer
+_PASSES_OF_SAMPLE, _PASSES_OF_DATA = 100, 10
+_CENTROIDS_PER_ROW = 4  # a pass also sums each row, which takes as long as meeting so many centroids
+
+# A small table is searched for its very optimum, of which there are more near misses with each pair of clusters.
+# This extra work is in full up to the first number of points, and has faded away at the second.
+_SMALL_TABLE_WORK_PER_PAIR = 600_000
+_SMALL_TABLE = (500, 1000)
+
+# The limit of the budget: about a second, a few passes over the data, and some work for each point of the sample.
+_BASE_WORK = 2 * 10**9
 _PASSES = 2  # a better start saves more passes than this over the data
 _MAX_DATA_PER_SAMPLE = 100  # past this, the sample's noise limits the search, and more work gains nothing
-_WORK_PER_POINT = 10_000
-_WORK_PER_POINT_OF_ALL_DATA = 60_000  # where the sample is the data, its optimum is the answer
-_FULL_BUDGETS = 3  # that a range of k shares, since each k starts from the result of the one before
+_WORK_PER_POINT, _WORK_PER_POINT_OF_ALL_DATA = 10_000, 60_000
+_FULL_LIMITS = 3  # that a range of k shares, since each k starts from the result of the one before
 
 # An iteration must save this share of the cost. What a sample gains past its own noise is no gain on the data.
 _TOLERANCE, _TOLERANCE_ON_ALL_DATA = 1e-5, 1e-7
@@ -39,6 +51,7 @@ def searched_starts(data: Dataset, stats: DatasetStats, sample: Sample, options:
     guide = rows[points.greedy(ks[-1], random_stream(options, 0, 0))]
     problem = search_problem(rows, points.sample.weights, guide, options.geometry, complete)
     tolerance = _TOLERANCE_ON_ALL_DATA if complete else _TOLERANCE
+    budgets = {k: _budget(stats, points, k, len(ks)) for k in ks}
 
     def follow(run: int, line: int) -> list[SearchResult]:
         rng = random_stream(options, run, line)
@@ -48,12 +61,13 @@ def searched_starts(data: Dataset, stats: DatasetStats, sample: Sample, options:
                 start = search.with_one_more(results[-1].centroids)
             else:
                 start = guide if (run, line, k) == (0, 0, ks[-1]) else rows[points.greedy(k, rng)]
-            results.append(search.run(start, int(_budget(stats, points, k) * min(1, _FULL_BUDGETS / len(ks)))))
+            results.append(search.run(start, budgets[k]))
         return results
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
-        # On an interrupt, `map` cancels the lines that have not begun.
-        lines = list(pool.map(follow, *zip(*product(range(options.runs), range(_LINES)), strict=True)))
+    with ThreadPoolExecutor(min(core_count(), _MAX_THREADS)) as pool:
+        # On an interrupt, the pool's `map` cancels the lines that have not begun.
+        each = pool.map if budgets[ks[-1]] >= _MIN_WORK_IN_THREADS else map
+        lines = list(each(follow, *zip(*product(range(options.runs), range(_LINES)), strict=True)))
     runs = [lines[first : first + _LINES] for first in range(0, len(lines), _LINES)]
     return [
         [_as_start(min((line[at] for line in run), key=lambda found: found.cost), k, points, options) for run in runs]
@@ -61,11 +75,18 @@ def searched_starts(data: Dataset, stats: DatasetStats, sample: Sample, options:
     ]
 
 
-def _budget(stats: DatasetStats, points: SearchSample, k: int) -> int:
+def _budget(stats: DatasetStats, points: SearchSample, k: int, values_of_k: int) -> int:
+    """The work of one line for one k. A repeated row counts once, so that it is the same as a weight."""
     count, width = map(int, points.rows.shape)
-    one_pass = pass_work(min(stats.count, _MAX_DATA_PER_SAMPLE * count), k, width)
-    per_point = _WORK_PER_POINT_OF_ALL_DATA if points.sample.complete else _WORK_PER_POINT
-    return _BASE_WORK + _PASSES * one_pass + per_point * count
+    if points.sample.complete:
+        rows, passes, per_point = count, _PASSES_OF_ALL_DATA, _WORK_PER_POINT_OF_ALL_DATA
+    else:
+        rows, per_point = min(stats.count, _MAX_DATA_PER_SAMPLE * count), _WORK_PER_POINT
+        passes = _PASSES_OF_SAMPLE + _PASSES_OF_DATA * rows // count
+    work = passes * pass_work(count, k + _CENTROIDS_PER_ROW, width)
+    small_table_work = np.interp(count, _SMALL_TABLE, (_SMALL_TABLE_WORK_PER_PAIR * k * k, 0))
+    limit = _BASE_WORK + _PASSES * pass_work(rows, k, width) + per_point * count
+    return int(min(work + small_table_work, limit * min(1, _FULL_LIMITS / values_of_k)))
 
 
 def _as_start(found: SearchResult, k: int, points: SearchSample, options: FitOptions) -> Start:

@@ -29,7 +29,7 @@ def greedy_rows(rows: Floats, weights: Floats, k: int, rng: np.random.Generator)
     draws = rng.random((k, greedy_trials(k)))
     chosen = greedy_seeds(tiles.values, shares, int(random_rows(weights, 1, rng)[0]), draws)
     # Rows that float32 cannot tell apart make up the number.
-    return np.concatenate([chosen, np.setdiff1d(np.arange(k), chosen)])[:k]
+    return chosen if len(chosen) == k else np.concatenate([chosen, np.setdiff1d(np.arange(k), chosen)])[:k]
 
 
 def draw_pivots(costs: Floats, labels: Labels, k: int, rng: np.random.Generator) -> Ints:

@@ -22,6 +22,10 @@ def share_passes(
 
     `data` and `between_passes` are only called from this thread, and while no job is running.
     """
+    if len(jobs) == 1:
+        only = jobs[0](_Unshared(data, between_passes))
+        between_passes()
+        return [only]
     client, waiting, unfinished = _Client(), list[_Call](), len(jobs)
     submitted = threading.Event()  # if a job could end before then, the pool might start too few threads
     with ThreadPoolExecutor(min(len(jobs), _MAX_JOBS), initializer=submitted.wait) as pool:
@@ -46,6 +50,18 @@ def share_passes(
             client.stopped.set_result(None)
             submitted.set()
     return [result.result() for result in results]
+
+
+@dataclass(frozen=True)
+class _Unshared:
+    """The dataset that a job on its own sees. It needs no thread."""
+
+    data: Dataset
+    between_passes: Callable[[], None]
+
+    def map_reduce(self, function: BlockFunction, shared: Any = None) -> dict[Any, Any]:
+        self.between_passes()
+        return self.data.map_reduce(function, shared)
 
 
 @dataclass(frozen=True)

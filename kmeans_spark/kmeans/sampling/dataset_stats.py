@@ -14,6 +14,7 @@ from kmeans_spark.kmeans.data.exact_sums import sum_by_group
 from kmeans_spark.kmeans.size_limits import Totals
 
 _SKETCH_WIDTH = 1 << SKETCH_BITS
+_NOISE = 2  # rows that may share a cell by chance, however few there are
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,7 @@ def dataset_stats(data: Dataset) -> DatasetStats | None:
     found = data.map_reduce(_count)
     if not found:
         return None
-    count, sketch = found["count"], found["sketch"].cells()
-    # A cell counts for a repeated row only if it is three standard deviations above what chance gives.
-    chance = np.median(sketch)
-    excess = np.maximum(sketch - chance - 3 * np.sqrt(chance) - 2, 1).astype(np.float32)
+    count = found["count"]
     return DatasetStats(
         count=count,
         weight=float(found["weight"].rounded(1)[0, 0]) if "weight" in found else float(count),
@@ -56,7 +54,7 @@ def dataset_stats(data: Dataset) -> DatasetStats | None:
         sparse=found["sparse"] > 0,
         values_per_row=found["values"] / count,
         digest=found["digest"] % 2**64,
-        excess=excess if (excess.max(axis=1) > 1).all() else None,
+        excess=found["sketch"].excess(),
     )
 
 
@@ -71,6 +69,18 @@ class _Sketch:
         table = np.zeros((SKETCH_DEPTH, _SKETCH_WIDTH), np.int64) if self.table is None else self.table.copy()
         add_to_sketch(for_kernel(self.loose), table)
         return table
+
+    def excess(self) -> Any:
+        """As in `DatasetStats`."""
+        if self.table is None:  # few rows: if no cell of the table's first row would stand out, it is not made
+            cells = np.sort(self.loose % np.uint64(_SKETCH_WIDTH))
+            if not (cells[_NOISE + 1 :] == cells[: -_NOISE - 1]).any():
+                return None
+        sketch = self.cells()
+        # A cell counts for a repeated row only if it is three standard deviations above what chance gives.
+        chance = np.median(sketch) if 2 * np.count_nonzero(sketch) >= sketch.size else 0.0
+        excess = np.maximum(sketch - chance - 3 * np.sqrt(chance) - _NOISE, 1).astype(np.float32)
+        return excess if (excess.max(axis=1) > 1).all() else None
 
     def __add__(self, other: "_Sketch") -> "_Sketch":
         if self.table is None and other.table is None:

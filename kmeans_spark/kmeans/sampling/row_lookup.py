@@ -10,7 +10,7 @@ from kmeans_spark.kmeans.data.block import Block
 from kmeans_spark.kmeans.data.blocks import stack
 from kmeans_spark.kmeans.data.dataset import Dataset
 
-_FILTER_MASK = np.uint64((1 << 22) - 1)
+_MAX_FILTER_BITS = 22
 _VALUES_PER_KEY = 1 << 19
 
 
@@ -43,9 +43,10 @@ def _picked(found: KeyedRows, picks: Ints | Mask) -> KeyedRows:
 def _rows_with_keys(block: Block, request: tuple[Hashes, bool, int]) -> Iterator[tuple[int, _Pieces]]:
     wanted, by_value, range_count = request
     keys = block.hashes() if by_value else block.keys()
-    likely = np.zeros(int(_FILTER_MASK) + 1, bool)
-    likely[wanted & _FILTER_MASK] = True
-    picks = np.flatnonzero(likely[(keys & _FILTER_MASK).view(np.int64)])
+    likely = np.zeros(1 << min(len(wanted).bit_length() + 6, _MAX_FILTER_BITS), bool)
+    mask = np.uint64(len(likely) - 1)
+    likely[wanted & mask] = True
+    picks = np.flatnonzero(likely[(keys & mask).view(np.int64)])
     distinct, first = np.unique(keys[picks], return_index=True)
     positions = np.minimum(np.searchsorted(wanted, distinct), len(wanted) - 1)
     hits = wanted[positions] == distinct
