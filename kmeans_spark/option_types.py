@@ -3,14 +3,18 @@
 import csv
 import math
 import re
+import reprlib
 from argparse import ArgumentTypeError
-from collections.abc import Callable
+from collections.abc import Callable, KeysView, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path, PureWindowsPath
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from kmeans_spark.errors import InputError
+
+_MAX_VALUES_AS_LISTS = 1_000_000  # a Python float takes four times the memory of one in an array
+_TYPE_NAMES = {bool: "True or False", int: "a whole number", float: "a number", str: "text"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,10 @@ class OptionType:
     limits: tuple[float, float] | None = None
     rule: str = ""  # the limits in words, where the numbers would not do
 
+    def convert(self, value: Any) -> Any:
+        """A library parameter as plain Python values of its type. Any other type is a TypeError."""
+        return _converted(self.python_type, value)
+
     def check(self, name: str, value: Any) -> None:
         """Refuse a library parameter that is outside the choices or the limits."""
         if self.choices and value not in self.choices:
@@ -32,6 +40,32 @@ class OptionType:
             minimum, maximum = self.limits
             rule = f"at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum}"
             raise InputError(f"{name} must be {self.rule or rule}, not {value}.")
+
+
+def _converted(python_type: Any, value: Any) -> Any:
+    if python_type == list[list[float]] and getattr(value, "ndim", 0) == 2 and hasattr(value, "__array__"):
+        value = value.__array__()  # a pandas frame would give its names
+        if value.size > _MAX_VALUES_AS_LISTS:
+            return value
+    value = value.toArray() if hasattr(value, "toArray") else value  # Spark's vectors
+    value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's arrays and numbers, and pandas' Index
+    if python_type is range:
+        ends = _converted(list[int], value)
+        # [2, 7] names the ends, and range(2, 8) every value.
+        if (len(ends) > 2 or isinstance(value, range)) and ends:
+            if ends != list(range(ends[0], ends[0] + len(ends))):
+                raise TypeError(f"must rise in steps of 1, and {value} does not.")
+            return [ends[0], ends[-1]]
+        return ends
+    if items := get_args(python_type):
+        if isinstance(value, Sequence | KeysView) and not isinstance(value, str):
+            return [_converted(items[0], item) for item in value]
+    elif python_type in (int, float):
+        if type(value) in (int, float) and (python_type is float or value % 1 == 0):
+            return python_type(value)
+    elif isinstance(value, python_type):
+        return value
+    raise TypeError(f"must be {_TYPE_NAMES.get(python_type, 'a list')}, not {reprlib.repr(value)}.")
 
 
 def one_of(*choices: str) -> OptionType:
@@ -125,6 +159,7 @@ WORD = OptionType(str, _parse_word)
 PATH = OptionType(str, parse_path)
 SOURCE = OptionType(str, lambda text: text if text.startswith("table:") else parse_path(text))
 CLUSTER_COUNT = OptionType(int, _parse_cluster_count, limits=(1, math.inf))
+K_RANGE = OptionType(range)
 SIZE = share_or_count(math.ulp(0), math.inf, "a size above 0, such as 500, or a share under 100%")
 OUTLIER_SHARE = share_or_count(0, 0.5, "a share from 0 to 50%, such as 0.01 for 1%")
 COLUMNS = OptionType(list[str], _parse_columns, "extend")

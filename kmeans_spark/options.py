@@ -42,7 +42,7 @@ class Option:
 CLUSTERING = (
     Option("-k K", "k", types.CLUSTER_COUNT, default=2,
            help="the number of clusters; the command line has no default, and also takes a range (2..10) or auto"),
-    Option(None, "kRange", OptionType(list[int]), "[minimum, maximum]: choose k from this range"),
+    Option(None, "kRange", types.K_RANGE, "[minimum, maximum] or a range: choose k from these"),
     Option("--distance", "distanceMeasure", one_of("euclidean", "cosine"), "the distance", default="euclidean"),
     Option("--init HOW", "initMode", OptionType(str, types.parse_path, choices=(*INIT_MODES, "k-means||")),
            help="how to start: auto (a full search), random or k-means++; the command line also takes an earlier "
@@ -57,6 +57,7 @@ CLUSTERING = (
     Option("--balanced", "balanced", types.SWITCH, "make all clusters the same size, to within one row"),
     Option("--outliers SHARE", "outliers", types.OUTLIER_SHARE,
            help="the share of rows, such as 1% or 0.01, that lie farthest out: they are flagged, and move no centroid"),
+    Option("--group-column NAME", "groupCol", types.WORD, "fit one model for each value of this column"),
     Option("--runs N", "runs", number(int, 1, 1000), "independent starts; the lowest cost wins", default=1),
     Option("--threshold T", "tol", number(float, 0),
            help="stop once no centroid moves this far; 0 runs until no row changes cluster "
@@ -110,6 +111,7 @@ OUTPUT = (
            help="the output column of cluster numbers, after which other added columns are named"),
     Option(None, "distanceCol", types.TEXT, "output: the distance to the centroid; for cosine, 1 − cos"),
     Option(None, "imputedCol", types.TEXT, "output: how many cells were filled"),
+    Option(None, "preparedCol", types.TEXT, "output: the features as they were clustered, filled and scaled"),
     Option(None, "outlierCol", types.TEXT, "with outliers: the flag (default: predictionCol + '_outlier')"),
     Option(None, "membershipsCol", types.TEXT, "with overlap: k shares (default: predictionCol + '_memberships')"),
     Option(None, "alsoCol", types.TEXT, "with overlap: the other clusters (default: predictionCol + '_also')"),

@@ -8,7 +8,7 @@ import pytest
 PROJECT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/library.md", "docs/recipes.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/library.md", "docs/local.md", "docs/groups.md", "docs/recipes.md"])
 def test_the_examples_run(page, spark, tmp_path):
     examples = re.findall(r"^```python\n(.*?)^```", (PROJECT / page).read_text(), re.MULTILINE | re.DOTALL)
     assert examples

@@ -9,7 +9,10 @@ from pyspark.sql import DataFrame
 
 from kmeans_spark.api import persistence
 from kmeans_spark.api.fit_request import FitRequest, fit_request
-from kmeans_spark.api.model import KMeansModel
+from kmeans_spark.api.group_summary import GroupSummary
+from kmeans_spark.api.group_training import train_groups
+from kmeans_spark.api.groups import Contents
+from kmeans_spark.api.model import KMeansModel, refuse_rows_in_memory
 from kmeans_spark.api.params import KMeansParams, parameter_list
 from kmeans_spark.api.summary import KMeansSummary
 from kmeans_spark.api.training import FitResult, PhaseTimer, train
@@ -55,22 +58,40 @@ class KMeans(Estimator[KMeansModel], KMeansParams, MLReadable["KMeans"], MLWrita
         `checkpoints` lets a fit that was cut short resume, and `progress` is called at each phase and iteration.
         `feed_of` is for the command line: rows that Python parses from text then skip the JVM.
         """
+        refuse_rows_in_memory(dataset, "For rows in memory, use kmeans_spark.local.KMeans, which needs no Spark.")
         if dataset.isStreaming:
             raise InputError("A fit needs all of its rows: it cannot read a streaming DataFrame.")
         given, earlier = self.given(), start or match
         request = fit_request(given, *(each.renamed_contents() if each else None for each in (start, match)))
+        if column := given.get("groupCol"):
+            return self._fit_groups(dataset, column, request, PhaseTimer(progress))
         with plain_input_errors():
             result = _train_on(dataset, request, checkpoints, PhaseTimer(progress), feed_of)
 
-        model = KMeansModel(result.contents)
-        model._resetUid(self.uid)
-        self._copyValues(model)
+        model = self._model_of(result.contents)
         if start or "kRange" in given or "initialCentroids" in given:
             model.update(k=len(model.centroids), initialCentroids=None)
         if earlier:
             model.update(**{name: earlier.given().get(name) for name in _PREPARATION})
             model.update(logCols=list(result.preparation.encoding.logged) or None)  # by their present names
         model._summary = KMeansSummary(model.copy(), dataset, result)
+        return model
+
+    def _fit_groups(self, dataset: DataFrame, column: str, request: FitRequest, progress: PhaseTimer) -> KMeansModel:
+        def train_alone(rows: DataFrame) -> FitResult:
+            with plain_input_errors():
+                return _train_on(rows, request, None, PhaseTimer(None), None)
+
+        with plain_input_errors():
+            result = train_groups(dataset, column, request, train_alone, progress)
+        model = self._model_of(result.contents).update(k=request.options.ks[-1], initialCentroids=None)
+        model._summary = GroupSummary(model.copy(), dataset, result, progress.lap())
+        return model
+
+    def _model_of(self, contents: Contents) -> KMeansModel:
+        model = KMeansModel(contents)
+        model._resetUid(self.uid)
+        self._copyValues(model)
         return model
 
     def write(self) -> persistence.ModelWriter:

@@ -24,6 +24,8 @@ def to_mllib(contents: ModelContents, features_column: str, prediction_column: s
             "MLlib's model cannot hold scaling, logarithms, categories or a location, and would give other clusters "
             "without them. Prepare the features in earlier stages of a pipeline, and fit with scale='none'."
         )
+    if contents.prices is not None:
+        raise InputError("MLlib's model cannot hold the prices that keep clusters within their size limits.")
     if is_connect(spark):
         raise InputError("Spark Connect cannot build a JVM model. Save this one, and convert it in a classic session.")
     model = internals.mllib_model(spark, contents.centroids, preparation.geometry.name, contents.training.cost)

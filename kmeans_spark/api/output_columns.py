@@ -11,6 +11,7 @@ from kmeans_spark.errors import InputError
 from kmeans_spark.features.preparation import Preparation, usable_points
 from kmeans_spark.kernels.arrays import Floats, Ints, Rows
 from kmeans_spark.kmeans.assigner import Assigner
+from kmeans_spark.kmeans.data.blocks import to_dense
 from kmeans_spark.kmeans.evaluate.overlap import memberships, other_clusters
 
 _DISTANCES_AT_ONCE = 1 << 20
@@ -23,6 +24,7 @@ OUTPUT_TYPES = {
     "also": "array<int>",
     "nearest": "array<int>",
     "nearest_distances": "array<double>",
+    "prepared": "array<double>",
 }
 # Outputs that a parameter turns on. Each of the others is added if its column is named.
 _TURNED_ON_BY = {"memberships": "overlap", "also": "overlap", "nearest": "nearest", "outlier": "outliers"}
@@ -104,6 +106,8 @@ class OutputColumns:
             squared = self.assigner.squared_distances(points, labels)
             results["distance"] = pa.array(self._distances(squared))
             results["outlier"] = pa.array(self.assigner.outliers(squared))
+        if "prepared" in self.outputs:
+            results["prepared"] = _lists(np.full(len(labels), self.encoding.width), to_dense(points).ravel())
         if "imputed" in self.outputs:
             results["imputed"] = pa.array(self.encoding.missing_cells(rows).astype(np.int32))
         if self.overlap is not None and self._needs_all_distances:

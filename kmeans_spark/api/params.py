@@ -1,32 +1,16 @@
 """The parameters that the Estimator and the Model share, made from the table in `kmeans_spark.options`."""
 
 import textwrap
-from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
-import numpy as np
-from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.ml.param import Param, Params
 
 from kmeans_spark.options import BY_PARAM, PARAM_DEFAULTS
 
-_MAX_VALUES_AS_LISTS = 1_000_000  # a Python float takes four times the memory of one in an array
 
-
-def _to_rows(rows: Any) -> Any:
-    if isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.size > _MAX_VALUES_AS_LISTS:
-        return rows
-    return [np.asarray(row, np.float64).tolist() for row in rows]
-
-
-_CONVERTERS: dict[Any, Callable[[Any], Any]] = {
-    bool: TypeConverters.toBoolean,
-    int: TypeConverters.toInt,
-    float: TypeConverters.toFloat,
-    str: TypeConverters.toString,
-    list[int]: TypeConverters.toListInt,
-    list[str]: TypeConverters.toListString,
-    list[list[float]]: _to_rows,
-}
+def _converted(name: str, value: Any) -> Any:
+    return BY_PARAM[name].type.convert(value)
 
 
 def _param(name: str) -> tuple[Param[Any], Any, Any]:
@@ -41,7 +25,7 @@ def _param(name: str) -> tuple[Param[Any], Any, Any]:
 
     choices = f" ({', '.join(option.type.choices)})" if option.type.choices else ""
     doc = getter.__doc__ = setter.__doc__ = option.help + choices
-    return Param(Params._dummy(), name, doc, _CONVERTERS[option.type.python_type]), getter, setter
+    return Param(Params._dummy(), name, doc, partial(_converted, name)), getter, setter
 
 
 class KMeansParams(Params):
@@ -56,6 +40,7 @@ class KMeansParams(Params):
     maxSize, getMaxSize, setMaxSize = _param("maxSize")
     balanced, getBalanced, setBalanced = _param("balanced")
     outliers, getOutliers, setOutliers = _param("outliers")
+    groupCol, getGroupCol, setGroupCol = _param("groupCol")
     runs, getRuns, setRuns = _param("runs")
     tol, getTol, setTol = _param("tol")
     maxIter, getMaxIter, setMaxIter = _param("maxIter")
@@ -75,6 +60,7 @@ class KMeansParams(Params):
     predictionCol, getPredictionCol, setPredictionCol = _param("predictionCol")
     distanceCol, getDistanceCol, setDistanceCol = _param("distanceCol")
     imputedCol, getImputedCol, setImputedCol = _param("imputedCol")
+    preparedCol, getPreparedCol, setPreparedCol = _param("preparedCol")
     outlierCol, getOutlierCol, setOutlierCol = _param("outlierCol")
     membershipsCol, getMembershipsCol, setMembershipsCol = _param("membershipsCol")
     alsoCol, getAlsoCol, setAlsoCol = _param("alsoCol")
@@ -92,7 +78,11 @@ class KMeansParams(Params):
 
     def value(self, name: str) -> Any:
         """A parameter's value, or its default, or else None."""
-        return self.getOrDefault(name) if self.isDefined(name) else None
+        return self.getOrDefault(name)
+
+    def getOrDefault(self, param: Any) -> Any:
+        """As in MLlib, but a parameter with neither a value nor a default, such as `tol`, gives None."""
+        return super().getOrDefault(param) if self.isDefined(param) else None
 
     def given(self) -> dict[str, Any]:
         """The parameters that were set, by name."""

@@ -8,7 +8,8 @@ from pyspark.ml.util import MLReader, MLWriter
 from pyspark.sql import SparkSession
 
 from kmeans_spark.api import saved_model
-from kmeans_spark.api.model_format import ModelContents, saved_params
+from kmeans_spark.api.groups import Contents
+from kmeans_spark.api.model_format import saved_params
 from kmeans_spark.api.params import KMeansParams
 from kmeans_spark.api.saved_model import Folders
 from kmeans_spark.errors import InputError
@@ -21,7 +22,7 @@ Saved = TypeVar("Saved", bound=Any)  # the Estimator or the Model
 class ModelWriter(MLWriter):
     """Saves a model or, with no contents, an estimator."""
 
-    def __init__(self, instance: KMeansParams, contents: ModelContents | None) -> None:
+    def __init__(self, instance: KMeansParams, contents: Contents | None) -> None:
         super().__init__()
         self._instance, self._contents = instance, contents
 
@@ -58,9 +59,8 @@ def _write_as_files(spark: SparkSession, path: str, folders: Folders, overwrite:
     if (replacing := files.exists(path)) and not overwrite:
         raise _already_exists(path)
     draft = f"{path}.{uuid4().hex[:8]}" if replacing else path
-    for name, parts in folders.items():
-        for number, lines in enumerate(parts):
-            files.write(f"{draft}/{name}/part-{number:05}", "\n".join([*lines, ""]).encode())
+    for name, content in saved_model.files_of(folders):
+        files.write(f"{draft}/{name}", content)
     if replacing:
         files.delete(path)
         files.rename(draft, path)

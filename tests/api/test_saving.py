@@ -100,7 +100,7 @@ def test_a_large_model_is_saved_in_several_files_and_needs_them_all(spark, tmp_p
 
 
 def test_a_large_array_of_starting_centroids_stays_an_array_and_is_saved(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr("kmeans_spark.api.params._MAX_VALUES_AS_LISTS", 3)
+    monkeypatch.setattr("kmeans_spark.option_types._MAX_VALUES_AS_LISTS", 3)
     estimator = KMeans(initialCentroids=np.eye(2))
     assert isinstance(estimator.getInitialCentroids(), np.ndarray)
     estimator.save(str(tmp_path / "estimator"))
