@@ -14,7 +14,7 @@ from kmeans_spark.io.publishing import CENTROIDS, CENTROIDS_PARQUET, Stage
 from kmeans_spark.io.spreadsheet import csv_text, parse_centroids
 from kmeans_spark.kernels.arrays import Floats
 
-_MAX_VALUES_AS_TEXT = 1_000_000  # about 20 MB and a second, for each of the CSV and the JSON
+MAX_VALUES_AS_TEXT = 1_000_000  # about 20 MB and a second, for each of the CSV and the JSON
 _VALUES_PER_ROW_GROUP = 1 << 20
 _ROWS_PER_BATCH = 1024
 _PARQUET_MAGIC = b"PAR1"
@@ -23,7 +23,7 @@ _NAMES_KEY = b"features"  # in the Parquet file's metadata
 
 def is_small_enough_for_text(model: KMeansModel) -> bool:
     """Whether the centroids go in centroids.csv and summary.json, and not in centroids.parquet."""
-    return len(model.centroids) * model.numFeatures <= _MAX_VALUES_AS_TEXT
+    return len(model.centroids) * model.numFeatures <= MAX_VALUES_AS_TEXT
 
 
 def write_centroids(stage: Stage, model: KMeansModel) -> None:

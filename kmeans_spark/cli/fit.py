@@ -1,5 +1,6 @@
 """The `fit` and `demo` commands."""
 
+from functools import partial
 from importlib import resources
 
 from pyspark.sql import SparkSession
@@ -8,7 +9,7 @@ from kmeans_spark.api.estimator import KMeans
 from kmeans_spark.api.fit_request import feature_options, refuse_conflicts
 from kmeans_spark.api.model import KMeansModel
 from kmeans_spark.api.model_report import build_report
-from kmeans_spark.cli import earlier_results
+from kmeans_spark.cli import by_group, earlier_results
 from kmeans_spark.cli.arguments import Arguments
 from kmeans_spark.cli.centroid_files import CentroidsFile, write_centroids
 from kmeans_spark.cli.job import Job, running
@@ -27,8 +28,10 @@ from kmeans_spark.report.cluster_report import Report
 def run(spark: SparkSession, arguments: Arguments) -> str:
     """Read the input, fit, and publish the output folder. Returns the listing."""
     with running(spark, arguments) as job:
-        start, match = earlier_results.load_start(job), earlier_results.load_match(job)
         source = _sports(job) if arguments.command == "demo" else arguments.input
+        if arguments.group_column:
+            return by_group.fit(job, source, partial(_estimator, arguments))
+        start, match = earlier_results.load_start(job), earlier_results.load_match(job)
         table = job.read(source, start or match)
         added = added_columns(table, arguments)
         choice = _choose(table, arguments, start or match)

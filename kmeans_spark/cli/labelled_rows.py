@@ -6,6 +6,7 @@ from functools import partial
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
+from kmeans_spark.api.groups import models_in
 from kmeans_spark.api.model import KMeansModel
 from kmeans_spark.api.output_columns import output_names
 from kmeans_spark.cli.arguments import Arguments
@@ -50,7 +51,7 @@ class LabelledRows:
         labeller.update(
             predictionCol=added["prediction"],
             distanceCol=added["distance"],
-            imputedCol=added["imputed"] if model.preparation.encoding.fills_missing else None,
+            imputedCol=added["imputed"] if models_in(model.learned)[0].preparation.encoding.fills_missing else None,
             overlap=job.arguments.overlap,
             nearest=job.arguments.nearest,
         )

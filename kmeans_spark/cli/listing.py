@@ -37,30 +37,31 @@ def fit_listing(summary: Mapping[str, Any], members: Sequence[Member]) -> str:
         f"{counted(summary['rows'], 'row')} in {counted(summary['k'], 'cluster')}: "
         f"cost {summary['cost']:.6g}, {ending} {counted(summary['iterations'], 'iteration')}"
     )
-    return _paragraphs(
+    return paragraphs(
         [headline],
         _k_choice(summary),
         *_clusters(summary, members),
         [*_size_limits(summary), *_outliers(summary)],
         [*_columns(summary), *_quality(summary), *_stability(summary), *_match(summary)],
-        _output_folder(summary),
+        output_folder(summary),
     )
 
 
 def predict_listing(summary: Mapping[str, Any], members: Sequence[Member]) -> str:
     """What `predict` prints, from the content of summary.json."""
     labelled = counted(sum(summary["sizes"]), "row")
-    return _paragraphs(
+    return paragraphs(
         [f"{labelled} assigned to {counted(summary['k'], 'cluster')}: cost {summary['cost']:.6g}"],
         *_clusters(summary, members),
         _outliers(summary),
         _columns(summary),
-        _output_folder(summary),
+        output_folder(summary),
     )
 
 
-def _paragraphs(*paragraphs: Iterable[str]) -> str:
-    return "\n\n".join(filter(None, ("\n".join(map(printable, lines)) for lines in paragraphs)))
+def paragraphs(*parts: Iterable[str]) -> str:
+    """Each run of lines that is not empty, with a blank line between, safe for a terminal."""
+    return "\n\n".join(filter(None, ("\n".join(map(printable, lines)) for lines in parts)))
 
 
 def _clusters(summary: Mapping[str, Any], members: Sequence[Member]) -> list[list[str]]:
@@ -101,7 +102,7 @@ def _size_summary(sizes: Sequence[int]) -> Iterator[str]:
 
 def _members(members: Sequence[Member]) -> Iterator[str]:
     if not any(member.shares and len(member.shares) > 1 for member in members):
-        yield from _wrapped("  ", [member.name for member in members])
+        yield from wrapped("  ", [member.name for member in members])
         return
     width = min(max(len(member.name) for member in members), 40)
     for member in members:
@@ -145,18 +146,18 @@ def _columns(summary: Mapping[str, Any]) -> Iterator[str]:
     how = _SCALING[summary["scale"]] + ("; cosine distance" if summary["distance"] == "cosine" else "")
     yield f"Read {summary['read_as']}."
     yield f"Used {counted(len(used), 'column')} ({how}), with their shares of the variance:"
-    yield from _wrapped("  ", _capped([f"{name} {percent(share)}" for name, share in used], _MAX_ITEMS))
+    yield from wrapped("  ", capped([f"{name} {percent(share)}" for name, share in used], _MAX_ITEMS))
     if location := summary["columns"].get("location"):
         unit = ", with distances in km" if summary["scale"] == "none" else ""
         yield f"Took {' and '.join(location)} as a position on the globe{unit}."
     left_out = [f"{name} ({reason})" for name, reason in summary["columns"].get("left_out", {}).items()]
-    yield from _wrapped("Left out: ", _capped(left_out, _MAX_ITEMS))
+    yield from wrapped("Left out: ", capped(left_out, _MAX_ITEMS))
 
 
 def _quality(summary: Mapping[str, Any]) -> Iterator[str]:
     if len(summary["runs"]) > 1:
         runs = [f"{run['cost']:.6g} ({run['iterations']})" for run in summary["runs"]]
-        yield from _wrapped("Cost (and iterations) of each run: ", _capped(runs, _MAX_RUNS))
+        yield from wrapped("Cost (and iterations) of each run: ", capped(runs, _MAX_RUNS))
     if summary["scores"]["silhouette"] is not None:
         yield f"Silhouette: {summary['scores']['silhouette']:.2f} (1: well apart, 0: no gaps between clusters)"
 
@@ -186,12 +187,13 @@ def _match(summary: Mapping[str, Any]) -> Iterator[str]:
     moved = [
         f"{cluster}: {'new' if far is None else f'{far:.3g}'}" for cluster, far in enumerate(summary["match"]["moved"])
     ]
-    yield from _wrapped("Centroids moved by: ", _capped(moved, _MAX_ITEMS))
+    yield from wrapped("Centroids moved by: ", capped(moved, _MAX_ITEMS))
     unmatched = [f"cluster {number}" for number in summary["match"]["unmatched"]]
-    yield from _wrapped("No good match for: ", _capped(unmatched, _MAX_ITEMS))
+    yield from wrapped("No good match for: ", capped(unmatched, _MAX_ITEMS))
 
 
-def _output_folder(summary: Mapping[str, Any]) -> Iterator[str]:
+def output_folder(summary: Mapping[str, Any]) -> Iterator[str]:
+    """Where the result went."""
     options = summary["options"]
     if "output" not in options:
         yield "Add --output DIR to keep the assignments, the model and a report."
@@ -201,7 +203,7 @@ def _output_folder(summary: Mapping[str, Any]) -> Iterator[str]:
         yield f"Wrote {options['output']}."
 
 
-def _wrapped(lead: str, items: Sequence[str]) -> Iterator[str]:
+def wrapped(lead: str, items: Sequence[str]) -> Iterator[str]:
     """Items joined by commas, with lines broken only between them."""
     line = lead
     for position, item in enumerate(items):
@@ -213,5 +215,6 @@ def _wrapped(lead: str, items: Sequence[str]) -> Iterator[str]:
         yield line.removesuffix(", ")
 
 
-def _capped(items: list[str], limit: int) -> list[str]:
+def capped(items: list[str], limit: int) -> list[str]:
+    """The first items, and how many more there are."""
     return items if len(items) <= limit else [*items[:limit], f"and {len(items) - limit:,} more"]

@@ -8,7 +8,7 @@ from pyspark.sql import SparkSession
 from kmeans_spark.api.drift import Drift, training_population
 from kmeans_spark.api.drift_notices import drift_notices
 from kmeans_spark.api.model import KMeansModel
-from kmeans_spark.cli import earlier_results
+from kmeans_spark.cli import by_group, earlier_results
 from kmeans_spark.cli.arguments import Arguments
 from kmeans_spark.cli.drift_queries import DriftQueries
 from kmeans_spark.cli.job import Job, running
@@ -24,6 +24,8 @@ def run(spark: SparkSession, arguments: Arguments) -> str:
     """Label the input's rows with a saved model, and publish them. Returns the listing."""
     with running(spark, arguments) as job:
         model = earlier_results.load_model(job, str(arguments.model), "--model")
+        if model.getGroupCol():
+            return by_group.predict(job, model)
         table = job.read(arguments.input, model)
         added = added_columns(table, arguments, model)
         # Weights change no label. Where they are present, they keep the cost comparable with the fit's.

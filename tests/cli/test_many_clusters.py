@@ -25,7 +25,7 @@ def test_many_centroids_go_to_parquet_alone_and_can_start_a_fit(cli, summary_of,
     (tmp_path / "in.csv").write_text(ROWS)
     quick = "--scale minmax --no-report --no-assignments -o @out --overwrite"
     with monkeypatch.context() as patch:
-        patch.setattr(centroid_files, "_MAX_VALUES_AS_TEXT", 3)
+        patch.setattr(centroid_files, "MAX_VALUES_AS_TEXT", 3)
         patch.setattr(centroid_files, "_VALUES_PER_ROW_GROUP", 2)
         cli(f"fit @in.csv -k 2 {quick}")
     written = pd.read_parquet(tmp_path / "out/centroids.parquet")
