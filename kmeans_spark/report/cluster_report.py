@@ -15,6 +15,7 @@ from kmeans_spark.kmeans.evaluate.stability import Stability
 from kmeans_spark.kmeans.result import Clustering, Scores
 from kmeans_spark.report.content.contrast import Contrast
 from kmeans_spark.report.content.descriptions import describe
+from kmeans_spark.report.content.displayed_rows import MAX_LISTED_CLUSTERS, DisplayedRows, label_rows
 from kmeans_spark.report.content.feature_info import feature_info
 from kmeans_spark.report.content.findings import Findings
 from kmeans_spark.report.content.profiles import (
@@ -34,6 +35,7 @@ from kmeans_spark.report.queries.row_source import RowSource
 from kmeans_spark.report.wording import size_limits
 
 _MAX_PRINTED_CLUSTERS = 100
+_SAMPLED_ROWS = 3000
 _MAX_SEARCHABLE_ROWS = 25_000  # the page has no room for more names
 
 
@@ -61,7 +63,7 @@ class Report:
         """A few words on each cluster, such as "high income, low spending"; for embeddings, typical rows' names."""
         source = replace(self.source, name=None) if self.source.name in self.excluded else self.source
         with plain_input_errors():
-            names = fetch_typical_names(source) if self._contrast.features.in_embedding.any() else {}
+            names = fetch_typical_names(source, self.rows) if self._contrast.features.in_embedding.any() else {}
         return describe(self._contrast, self.clustering, names)
 
     @cached_property
@@ -136,6 +138,15 @@ class Report:
         with plain_input_errors():
             return fetch_profiles(source, unknown, categorical, len(self.clustering.sizes), self.rows)
 
+    def _displayed_rows(self) -> DisplayedRows:
+        clustering, is_embedding = self.clustering, self._contrast.features.in_embedding.all()
+        if len(clustering.sizes) <= MAX_LISTED_CLUSTERS or not is_embedding or clustering.outlier_rows:
+            return fetch_displayed_rows(self.source, self.rows, self.preparation, clustering, self.overlap)
+        # The descriptions name each cluster's typical rows already. Little more is gained by reading every vector.
+        points = clustering.sample.rows[:_SAMPLED_ROWS]
+        sampled = label_rows(points, [""] * points.shape[0], clustering.assigner, self.overlap)
+        return replace(sampled, complete=False, has_extremes=False)
+
     @cached_property
     def _findings(self) -> Findings:
         preparation, weight = self.preparation, self.source.weight
@@ -146,7 +157,7 @@ class Report:
             settings["size limits"] = size_limits(*self.size_limits, self.clustering.weights.sum(), bool(weight))
         with self.source.cached_if_costly(), plain_input_errors():
             descriptions, profiles = self.descriptions, self._profiles
-            displayed = fetch_displayed_rows(self.source, self.rows, preparation, self.clustering, self.overlap)
+            displayed = self._displayed_rows()
             lacks_names = self.source.name and not displayed.complete and self.rows <= _MAX_SEARCHABLE_ROWS
             every_name = fetch_every_name(self.source) if lacks_names else []
         profiled_rows = int(self.clustering.sizes.sum()) - self.clustering.outlier_rows
@@ -164,6 +175,7 @@ class Report:
             filled_cells=filled_cells(preparation, profiles, profiled_rows, self.unplaced_rows),
             title=self.title,
             settings=settings,
+            has_names=bool(self.source.name or self.source.row_number),
             is_weighted=bool(weight),
             notices=self.notices,
             left_out=self.left_out,

@@ -11,11 +11,13 @@ from kmeans_spark import KMeans
 from kmeans_spark.features.encoding import EncodedColumn, Encoding
 from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.result import Snapshot
+from kmeans_spark.report import cluster_report
 from kmeans_spark.report.content.contrast import Contrast
 from kmeans_spark.report.content.descriptions import describe
 from kmeans_spark.report.content.feature_info import _in_embedding
 from kmeans_spark.report.content.profiles import columns_with_room
 from kmeans_spark.report.drawing.page import render
+from kmeans_spark.report.queries import name_query
 from tests.report.fits import blobs, data_in, findings_of
 
 POINTS = blobs(60, 48, 3)
@@ -35,6 +37,20 @@ def test_clusters_are_described_by_the_names_of_their_nearest_rows(model):
         assert description == profile[2] == "like " + ", ".join(f"“text {at}”" for at in nearest)
         assert f"<p>{description}</p>" in report.html()
     assert "features[" not in report.html().partition('id="heat_map"')[0]
+
+
+def test_many_rows_are_ranked_by_spark_with_the_same_result(model, monkeypatch):
+    few = model.report(nameCol="title").descriptions
+    monkeypatch.setattr(name_query, "_MAX_ROWS_FETCHED_WHOLE", 0)
+    assert model.report(nameCol="title").descriptions == few
+
+
+def test_the_vectors_are_not_fetched_again_for_very_many_clusters_but_rows_can_still_be_looked_up(model, monkeypatch):
+    monkeypatch.setattr(cluster_report, "MAX_LISTED_CLUSTERS", 2)
+    monkeypatch.delattr(cluster_report, "fetch_displayed_rows")
+    page = model.report(nameCol="title").html()
+    assert len(data_in(page)["offMap"]) == len(data_in(page)["names"]) == 54
+    assert '<div id="lookup" role="search">' in page and "With a column that names" not in page
 
 
 def test_an_excluded_column_describes_nothing(model):

@@ -32,6 +32,7 @@ class Findings:
     profiles: Mapping[str, Profile] = field(default_factory=dict)  # of the columns that Spark summarised
     filled_cells: Mapping[str, int] = field(default_factory=dict)  # by column, where there are any
     stability: Stability | None = None
+    has_names: bool = False  # the input names its rows, even if the displayed ones have no names
     is_weighted: bool = False
     title: str = ""
     settings: Mapping[str, str] = field(default_factory=dict)

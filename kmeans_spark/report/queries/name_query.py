@@ -11,17 +11,22 @@ from kmeans_spark.report.queries.row_source import RowSource, to_arrow
 
 _ROWS_PER_CLUSTER = 5  # more than a description lists, since names may repeat
 _MAX_NAME_LENGTH = 120
+_MAX_ROWS_FETCHED_WHOLE = 300_000  # sorting so many here is quicker than a shuffle
 
 
-def fetch_typical_names(source: RowSource) -> dict[int, list[str]]:
+def fetch_typical_names(source: RowSource, rows: int) -> dict[int, list[str]]:
     """By cluster, the names of the named rows nearest to the centroid, nearest first. Ties go by name."""
     if not (source.name or source.row_number):
         return {}
-    rank = "row_number() OVER (PARTITION BY cluster ORDER BY distance, name) AS rank"
-    table = to_arrow(_named_rows(source).selectExpr("cluster", "name", rank).where(f"rank <= {_ROWS_PER_CLUSTER}"))
-    names = defaultdict(list)
-    for cluster, name in _clustered(table and table.sort_by("rank"), "cluster", "name"):
-        names[cluster].append(name)
+    frame = _named_rows(source).drop("weight")
+    if rows > _MAX_ROWS_FETCHED_WHOLE:
+        rank = "row_number() OVER (PARTITION BY cluster ORDER BY distance, name) AS rank"
+        frame = frame.selectExpr("*", rank).where(f"rank <= {_ROWS_PER_CLUSTER}")
+    table, names = to_arrow(frame), defaultdict[int, list[str]](list)
+    nearest_first = table and table.sort_by([("distance", "ascending"), ("name", "ascending")])
+    for cluster, name in _clustered(nearest_first, "cluster", "name"):
+        if len(names[cluster]) < _ROWS_PER_CLUSTER:
+            names[cluster].append(name)
     return dict(names)
 
 
