@@ -16,6 +16,7 @@ from kmeans_spark.features.preparation import Preparation, from_input_units
 from kmeans_spark.features.scaling import Scaling
 from kmeans_spark.features.statistics import TINY
 from kmeans_spark.features.transforms import after_measuring, before_measuring, convert_block
+from kmeans_spark.features.wild_values import without_wild_values
 from kmeans_spark.kernels.arrays import Floats, Ints
 from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.data.block import Block
@@ -92,6 +93,8 @@ def train(
     if _needs_measuring(raw, counts, encoding, request.features.scale, scaling):
         progress(Progress("preparing"))
         statistics = measuring.measure(raw, counts, encoding.missing)
+        if options.outliers:
+            statistics = without_wild_values(raw, encoding, statistics, options.outliers)
         if scaling is None:
             scaling = Scaling.choose(request.features.scale, encoding, statistics)
             scaling = scaling if options.geometry.on_sphere else scaling.magnified(statistics)

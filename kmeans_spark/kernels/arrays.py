@@ -1,5 +1,6 @@
 """Names for the kinds of array."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
@@ -21,12 +22,16 @@ index = cast(Callable[[Any], int], np.int64)
 
 def for_kernel(array: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
     """Contiguous and writable, copied only if need be. Numba would compile afresh for any other kind."""
+    if (
+        isinstance(array, np.ndarray) and array.flags.carray and (dtype is None or dtype == array.dtype)
+    ):  # far quicker to ask
+        return array
     return np.require(array, dtype, ["C", "W"])
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     """An empty array that starts on a cache line, so that no vector in it straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     spare = np.empty(size + 64, np.uint8)
     start = -spare.ctypes.data % 64
     return np.ndarray(shape, dtype, spare, start)

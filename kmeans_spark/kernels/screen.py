@@ -38,9 +38,8 @@ class Moves(NamedTuple):
 
 
 def fresh_bounds(tiles: Tiles, k: int) -> Bounds:
-    """Stretches are long enough that the slack takes no more room than the tiles, or 64 bytes a point."""
-    count, width, _ = tiles.values.shape
-    span = -(-k // (LANES * max(width, 16)))
+    """Stretches are long enough that the slack takes about 64 bytes per point at most."""
+    count, span = len(tiles.values), -(-k // (LANES * 16))
     slack = np.zeros((-(-count // span), -(-k // LANES) * LANES), np.float32)
     slack[:, k:] = np.inf
     return Bounds(np.zeros(count * LANES, np.int32), slack)

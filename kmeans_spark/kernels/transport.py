@@ -28,9 +28,9 @@ class Network(NamedTuple):
     flows: Floats  # of each entry: the part of the row's weight that is in that cluster
     prices: Floats  # (k + 1,), with the sink's last
     excess: Floats  # (k + 1,): the weight that each node has yet to pass on
-    quotas: Floats  # (k,): at the maximum where a price is above the sink's, and at the minimum where it is below
-    minimum: Floats
-    maximum: Floats
+    quotas: Floats  # (k,): the weight that each cluster passes to the sink
+    breaks: Floats  # (k, 4): a quota's three ranges lie between these: below, within and above its limits
+    tolls: Floats  # (k, 3): what a unit of quota costs in each range
 
 
 class _Graph(NamedTuple):
@@ -131,14 +131,19 @@ def _new_graph(network: Network, entries: Ints) -> _Graph:
 
 
 @inlined
-def _room(network: Network, graph: _Graph, parent: int, node: int, move: int) -> float:
-    """The weight that can go from one node to the next."""
+def _room(network: Network, graph: _Graph, parent: int, node: int, via: int) -> float:
+    """The weight that can go from one node to the next, by way of a move or of a quota's range."""
     sink = len(network.quotas)
     if node == sink:
-        return float(network.maximum[parent] - network.quotas[parent])
+        return float(network.breaks[parent, via + 1] - network.quotas[parent])
     if parent == sink:
-        return float(network.quotas[node] - network.minimum[node])
-    return float(network.flows[graph.moves[move, _FROM]])
+        return float(network.quotas[node] - network.breaks[node, via])
+    return float(network.flows[graph.moves[via, _FROM]])
+
+
+@inlined
+def _range_of(network: Network, cluster: int, quota: float) -> int:
+    return index(quota > network.breaks[cluster, 1]) + index(quota > network.breaks[cluster, 2])
 
 
 @kernel
@@ -155,10 +160,10 @@ def _raise_prices(network: Network, graph: _Graph, tolerance: float, parents: In
             distances[node] = 0.0
             queue.append((0.0, node))
 
-    def reach(parent: int, node: int, cost: float, move: int) -> None:
+    def reach(parent: int, node: int, cost: float, way: int) -> None:
         distance = distances[parent] + max(cost + (prices[node] - prices[parent]), 0.0)
         if distance < distances[node]:
-            distances[node], parents[node], via[node] = distance, parent, move
+            distances[node], parents[node], via[node] = distance, parent, way
             heapq.heappush(queue, (distance, node))
 
     farthest = 0.0
@@ -168,10 +173,14 @@ def _raise_prices(network: Network, graph: _Graph, tolerance: float, parents: In
             continue
         if excess[node] < -tolerance:
             ends[found], found, farthest = node, found + 1, distance
-        for other in range(sink * (node != sink), sink + (node != sink)):  # to the sink, or from it to every cluster
-            if _room(network, graph, node, other, _NONE) > tolerance:
-                reach(node, other, 0.0, _NONE)
-        edge = index(graph.first_edges[node] if node != sink else _NONE)
+        if node == sink:
+            for cluster in range(sink):
+                part = _range_of(network, cluster, network.quotas[cluster] - tolerance)
+                reach(sink, cluster, -network.tolls[cluster, part], part)
+            continue
+        part = _range_of(network, node, network.quotas[node] + tolerance)
+        reach(node, sink, network.tolls[node, part], part)
+        edge = index(graph.first_edges[node])
         while edge != _NONE:
             reach(node, index(graph.edges[edge, _TO]), graph.edge_costs[edge], index(graph.edges[edge, _TOP]))
             edge = index(graph.edges[edge, _NEXT])

@@ -92,7 +92,7 @@ class Assigner:
         """The same rule with other centroids. Prices carry over if there are as many."""
         return self.replaced(centroids, prices=self.prices if len(centroids) == self.shape[0] else None)
 
-    def picked(self, clusters: Ints) -> Self:
+    def picked(self, clusters: Ints | Labels) -> Self:
         """The same rule with these clusters only, in this order."""
         return self.replaced(self.centroids[clusters], prices=None if self.prices is None else self.prices[clusters])
 
@@ -112,6 +112,11 @@ class Assigner:
     def state(self) -> dict[str, Any]:
         """What `replaced` needs to restore the assigner: arrays, numbers or None."""
         return {"centroids": self.centroids, "prices": self.prices, "cutoff": self.cutoff}
+
+    def is_same(self, other: "Assigner") -> bool:
+        """Whether the two give the same labels and outliers."""
+        pairs = (self.centroids, other.centroids), (self._centroids.prices, other._centroids.prices)
+        return self.cutoff == other.cutoff and all(np.array_equal(*pair) for pair in pairs)
 
     def move_from(self, earlier: "Assigner", move: Move) -> Move:
         """The move after `move` that leads from `earlier` to this. A price counts as the square of one more feature."""

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from kmeans_spark.kernels.arrays import Floats
-from kmeans_spark.kmeans.assigner import Assigner
+from kmeans_spark.kmeans.assign.choosing import assigner_for
 from kmeans_spark.kmeans.data.blocks import to_dense
 from kmeans_spark.kmeans.data.dataset import Dataset
 from kmeans_spark.kmeans.evaluate.choose_k import choose
 from kmeans_spark.kmeans.fit_options import FitOptions
-from kmeans_spark.kmeans.init.initializers import INITIALIZERS
+from kmeans_spark.kmeans.init.initializers import find_starts
 from kmeans_spark.kmeans.init.search_sample import first_sample, small_sample_size
 from kmeans_spark.kmeans.init.start import Start
 from kmeans_spark.kmeans.init.wide_starts import has_wide_start
@@ -50,8 +50,8 @@ def fit(
     else:
         if start is None:
             progress(Progress("searching" if options.init == "auto" else "seeding"))
-        starts = INITIALIZERS[options.init](data, stats, sample, options) if start is None else [[Start(start)]]
-        runs_by_k = [[_run_from(each, options) for each in k] for k in starts]
+        starts = find_starts(data, stats, sample, options) if start is None else [[Start(start)]]
+        runs_by_k = [[_run_from(each, options, stats) for each in k] for k in starts]
         del starts
     sample = thinned(sample, small_sample_size(stats))
 
@@ -62,16 +62,19 @@ def fit(
         return replace(clusterings[0], resumed_after=resumed_after)
 
     for at in range(1, len(clusterings)):
-        if clusterings[at].cost > clusterings[at - 1].cost:
-            clusterings[at] = _with_one_more(data, clusterings[at - 1], options, numbering) or clusterings[at]
+        if clusterings[at].cost > clusterings[at - 1].cost and not options.limits:  # under limits, it may
+            clusterings[at] = _with_one_more(data, stats, clusterings[at - 1], options, numbering) or clusterings[at]
     progress(Progress("choosing"))
     one_per_k = list({len(found.sizes): found for found in clusterings}.values())
     best, choice = choose(one_per_k, options.geometry, options.seed)
     return replace(one_per_k[best], choice=choice, resumed_after=resumed_after)
 
 
-def _run_from(start: Start, options: FitOptions) -> LloydRun:
-    return LloydRun(Assigner(start.centroids, options.geometry), start.trail, start.min_saving)
+def _run_from(start: Start, options: FitOptions, stats: DatasetStats) -> LloydRun:
+    assigner = assigner_for(start.centroids, options, stats)
+    if start.prices is not None:
+        assigner = assigner.replaced(prices=start.prices[:-1], level=start.prices[-1])
+    return LloydRun(assigner, start.trail, start.min_saving)
 
 
 def _iterate(
@@ -110,11 +113,13 @@ def _best(rivals: Sequence[Clustering]) -> Clustering:
     return replace(min(rivals, key=lambda found: found.cost), runs=tuple(found.runs[0] for found in rivals))
 
 
-def _with_one_more(data: Dataset, smaller: Clustering, options: FitOptions, numbering: Numbering) -> Clustering | None:
+def _with_one_more(
+    data: Dataset, stats: DatasetStats, smaller: Clustering, options: FitOptions, numbering: Numbering
+) -> Clustering | None:
     """A run from `smaller` and its farthest point, which cannot end at a higher cost than `smaller`."""
-    assigner = Assigner(smaller.centroids, options.geometry)
-    if (extra := farthest(data, assigner, 1)) is None:
+    if (extra := farthest(data, smaller.assigner, 1)) is None:
         return None
-    run = LloydRun(assigner.moved_to(np.vstack([smaller.centroids, to_dense(extra)])), Trail(1 / len(options.ks)))
+    start = Start(np.vstack([smaller.centroids, to_dense(extra)]), Trail(1 / len(options.ks)))
+    run = _run_from(start, options, stats)
     run.finish(data, options)
     return measure(data, run, numbering, smaller.sample)

@@ -23,7 +23,7 @@ def lloyd(
     """Move the centroids to their clusters' means until none moves as far as the threshold."""
     for _ in range(max_iterations):
         sums = add_up(data.map_reduce(partial_sums, shared=assigner).values())
-        updated = refill_empty_clusters(assigner.update(sums), sums, data)
+        updated = refill_empty_clusters(assigner.update(sums), sums, data).adapted(data)
         shifts = np.sqrt(squared_gaps(updated.centroids, assigner.centroids))
         shift, threshold = float(shifts.max()), threshold_for(sums, shifts)
         on_iteration(assigner, updated, sums, shift, threshold)
@@ -41,7 +41,7 @@ def partial_sums(block: Block, assigner: Assigner) -> Iterator[tuple[int, Cluste
 def refill_empty_clusters(assigner: Assigner, sums: ClusterSums, data: Dataset) -> Assigner:
     """Move the centroids of empty clusters to the points that are farthest from any other."""
     empty = sums.weights == 0
-    rows = farthest(data, assigner.moved_to(assigner.centroids[~empty]), int(empty.sum())) if empty.any() else None
+    rows = farthest(data, assigner.picked(np.flatnonzero(~empty)), int(empty.sum())) if empty.any() else None
     if rows is None:
         return assigner
     centroids = assigner.centroids.copy()

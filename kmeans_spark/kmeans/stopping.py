@@ -1,14 +1,16 @@
 """When the loop ends."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
 from kmeans_spark.kernels.arrays import Floats
+from kmeans_spark.kmeans.result import Iteration
 from kmeans_spark.kmeans.sums import ClusterSums
 
 THRESHOLD_FRACTION = 0.003  # of the RMS distance within clusters
+_PATIENCE = 3  # iterations with no lower cost
 
 # From an iteration's sums and the shift of each centroid to the threshold for the largest shift.
 Threshold: TypeAlias = Callable[[ClusterSums, Floats], float]
@@ -19,18 +21,27 @@ def has_converged(shift: float, threshold: float) -> bool:
     return shift < threshold or shift == 0
 
 
-def threshold_rule(given: float | None, min_saving: float) -> Threshold:
+def threshold_rule(given: float | None, min_saving: float, history: Sequence[Iteration]) -> Threshold:
     """The given threshold, or else one that follows the spread of the clusters.
 
-    That one is also met by an iteration that saves under `min_saving` of the cost.
+    That one is also met by an iteration that saves under `min_saving` of the cost, and once the run's `history` has
+    stalled, as it can where whole rows must meet size limits.
     """
 
     def threshold(sums: ClusterSums, shifts: Floats) -> float:
         if given is not None:
             return given
+        if _has_stalled(history):
+            return float(np.nextafter(shifts.max(), np.inf))
         return max(_spread_threshold(sums), _saving_threshold(sums, shifts, min_saving))
 
     return threshold
+
+
+def _has_stalled(history: Sequence[Iteration]) -> bool:
+    """The first costs are left out, as prices and cutoffs may still have been far off."""
+    costs = [iteration.cost for iteration in history[_PATIENCE:]]
+    return len(costs) > _PATIENCE and min(costs[-_PATIENCE:]) >= min(costs[:-_PATIENCE])
 
 
 def _saving_threshold(sums: ClusterSums, shifts: Floats, min_saving: float) -> float:

@@ -1,8 +1,9 @@
 """Sums and counts by cluster: what a pass reduces. They are exact, and so add in any order."""
 
+import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -11,10 +12,22 @@ from kmeans_spark.kmeans.data.block import Block
 from kmeans_spark.kmeans.data.centroids import Centroids
 from kmeans_spark.kmeans.data.exact_sums import ExactSums, add_exact, of_counts, sum_by_group
 from kmeans_spark.kmeans.data.point_sums import PointSums
+from kmeans_spark.kmeans.distance_bins import DistanceBins
 
 # Large sums are keyed by ranges of clusters, so that several reducers share them.
 _VALUES_PER_KEY = 1 << 17
 _MAX_KEYS = 64
+
+
+@dataclass(frozen=True)
+class Trimming:
+    """What a pass that leaves out outliers finds besides the sums."""
+
+    outlier_weights: ExactSums  # by cluster
+    bins: DistanceBins
+
+    def __add__(self, other: "Trimming") -> "Trimming":
+        return Trimming(self.outlier_weights + other.outlier_weights, self.bins + other.bins)
 
 
 @dataclass(frozen=True)
@@ -26,6 +39,7 @@ class ClusterSums:
     weight_sums: ExactSums
     cost_sums: ExactSums
     point_sums: PointSums
+    trimming: Trimming | None = None
 
     def __add__(self, other: "ClusterSums") -> "ClusterSums":
         return add_up([self, other])
@@ -39,6 +53,12 @@ class ClusterSums:
     def weights(self) -> Floats:
         """(k,): their total weight."""
         return self.weight_sums.rounded(self.shape[0])[:, 0]
+
+    @property
+    def whole_weights(self) -> Floats:
+        """(k,): that weight, with any outliers'."""
+        sums = self.weight_sums + self.trimming.outlier_weights if self.trimming else self.weight_sums
+        return sums.rounded(self.shape[0])[:, 0]
 
     @cached_property
     def costs(self) -> Floats:
@@ -61,10 +81,8 @@ class ClusterSums:
         for first in range(0, k, span):
             totals = (sums.between(first, first + span) for sums in (self.size_sums, self.weight_sums, self.cost_sums))
             sizes, weights, costs = totals
-            yield (
-                first,
-                ClusterSums(self.shape, sizes, weights, costs, self.point_sums.between(first, first + span, width)),
-            )
+            points = self.point_sums.between(first, first + span, width)
+            yield first, ClusterSums(self.shape, sizes, weights, costs, points, None if first else self.trimming)
 
 
 def add_up(terms: Iterable[ClusterSums]) -> ClusterSums:
@@ -72,22 +90,33 @@ def add_up(terms: Iterable[ClusterSums]) -> ClusterSums:
     terms = list(terms)
     if len(terms) == 1:
         return terms[0]
+    trimmings = [term.trimming for term in terms if term.trimming]
     return ClusterSums(
         terms[0].shape,
         add_exact([term.size_sums for term in terms]),
         add_exact([term.weight_sums for term in terms]),
         add_exact([term.cost_sums for term in terms]),
         PointSums.total([term.point_sums for term in terms]),
+        reduce(operator.add, trimmings) if trimmings else None,
     )
 
 
 def cluster_sums(
-    block: Block, centroids: Centroids, labels: Labels, picks: Ints | None = None, sources: Labels | None = None
+    block: Block,
+    centroids: Centroids,
+    labels: Labels,
+    picks: Ints | None = None,
+    sources: Labels | None = None,
+    squared: Floats | None = None,
 ) -> ClusterSums:
-    """Add each row, or each picked row, to the cluster of its label, and take it out of its source if it has one."""
+    """Add each row, or each picked row, to the cluster of its label, and take it out of its source if it has one.
+
+    `squared`: those rows' squared distances to their centroids, where they are known.
+    """
     rows = np.arange(len(block)) if picks is None else picks
+    squared = block.squared_distances(centroids, labels, rows) if squared is None else squared
     weights = block.weights if block.weights is None or picks is None else block.weights[picks]
-    costs = weighted_sums(block.squared_distances(centroids, labels, rows), weights, labels)
+    costs = weighted_sums(squared, weights, labels)
     if sources is not None:
         costs += weighted_sums(-block.squared_distances(centroids, sources, rows), weights, sources)
     sizes, total_weights = sizes_and_weights(labels, weights, centroids.shape[0], sources)

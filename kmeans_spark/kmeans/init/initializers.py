@@ -9,14 +9,25 @@ from kmeans_spark.kernels.arrays import Ints
 from kmeans_spark.kmeans.data.blocks import to_dense
 from kmeans_spark.kmeans.data.dataset import Dataset
 from kmeans_spark.kmeans.fit_options import FitOptions
+from kmeans_spark.kmeans.init.limited_starts import limited_starts
 from kmeans_spark.kmeans.init.search_sample import SearchSample, first_sample
 from kmeans_spark.kmeans.init.search_starts import searched_starts
 from kmeans_spark.kmeans.init.seeding import random_rows
 from kmeans_spark.kmeans.init.start import Initializer, Start, padded, possible_ks, random_stream, trail_share
+from kmeans_spark.kmeans.init.trimmed_data import TrimmedData, find_landmarks
 from kmeans_spark.kmeans.init.wide_starts import has_wide_start, wide_starts
 from kmeans_spark.kmeans.result import Sample
 from kmeans_spark.kmeans.sampling.dataset_stats import DatasetStats
 from kmeans_spark.kmeans.trail import Trail
+
+
+def find_starts(data: Dataset, stats: DatasetStats, sample: Sample, options: FitOptions) -> list[list[Start]]:
+    """The starts of the initializer that `options` names. It sees no outliers, and its starts then meet any limits."""
+    if options.outliers:
+        data = TrimmedData.around(data, find_landmarks(sample, options), sample, options.outliers)
+        sample = data.trimmed(sample)
+    starts = INITIALIZERS[options.init](data, stats, sample, options)
+    return limited_starts(data, stats, sample, starts, options) if options.limits else starts
 
 
 def default_starts(data: Dataset, stats: DatasetStats, sample: Sample, options: FitOptions) -> list[list[Start]]:

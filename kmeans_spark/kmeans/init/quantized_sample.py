@@ -75,7 +75,7 @@ class _Piece(NamedTuple):
 
 
 def _quantize_block(block: Block, request: _Request) -> Iterator[tuple[int, list[_Piece]]]:
-    stats, keys, chances = request.stats, block.keys(), np.ones(len(block))
+    stats, keys, chances = request.stats, block.keys(), np.sign(block.weights_of())
     if stats.count > request.size:
         centre = Assigner(request.normalization.centre[None])
         squared = centre.squared_distances(block.rows, np.zeros(len(block), np.int32))

@@ -21,6 +21,7 @@ class Start:
     centroids: Floats
     trail: Trail = field(default_factory=Trail)
     min_saving: float = 0.0  # with no threshold given, an iteration that saves under this share of the cost is the last
+    prices: Floats | None = None  # (k + 1,), where size limits were met on a sample
 
 
 # From the data, its counts and its first sample to a start for each run, for each k that the distinct points allow.

@@ -5,17 +5,18 @@ import io
 import json
 import time
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
 from kmeans_spark import __version__
 from kmeans_spark.kernels.arrays import Floats
+from kmeans_spark.kmeans.assign.choosing import assigner_for
 from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.fit_options import FitOptions
-from kmeans_spark.kmeans.geometry import Geometry
 from kmeans_spark.kmeans.result import Iteration, Snapshot
 from kmeans_spark.kmeans.runs.delta_sums import RunningTotals
 from kmeans_spark.kmeans.runs.lloyd_run import LloydRun
@@ -41,7 +42,7 @@ class Checkpointer:
     def __init__(self, store: CheckpointStore, stats: DatasetStats, options: FitOptions, start: Floats | None) -> None:
         facts = repr((__version__, stats.digest, stats.count, stats.width, options)).encode()
         self._key = hashlib.sha256(facts + (b"" if start is None else start.tobytes())).hexdigest()
-        self._store, self._geometry, self._next = store, options.geometry, 0.0
+        self._store, self._new_assigner, self._next = store, partial(assigner_for, options=options, stats=stats), 0.0
 
     def save_if_due(self, runs_by_k: Sequence[Sequence[LloydRun]]) -> None:
         """Save the runs, unless the last save was too recent for the time that it took."""
@@ -53,7 +54,7 @@ class Checkpointer:
         """The runs of each k, as they were last saved."""
         state = self._store.load(self._key)
         try:
-            return _unpack(state, self._geometry) if state else None
+            return _unpack(state, self._new_assigner) if state else None
         except (zipfile.BadZipFile, EOFError, ValueError):  # cut short as it was written
             return None
 
@@ -65,10 +66,15 @@ def _pack(runs_by_k: Sequence[Sequence[LloydRun]]) -> bytes:
         arrays.append(array)
         return f"arr_{len(arrays) - 1}"
 
+    def state_of(assigner: Assigner) -> dict[str, object]:
+        return {
+            name: stored(value) if isinstance(value, np.ndarray) else value for name, value in assigner.state().items()
+        }
+
     def described(run: LloydRun) -> dict[str, object]:
         return {
-            "centroids": stored(run.assigner.centroids),
-            "earlier": stored(run.totals.assigner.centroids) if run.totals.assigner else None,
+            "assigner": state_of(run.assigner),
+            "earlier": state_of(run.totals.assigner) if run.totals.assigner else None,
             "costs": [stored(run.totals.costs), stored(run.totals.peak_costs)],
             "history": [astuple(iteration) for iteration in run.history],
             "converged": run.converged,
@@ -83,14 +89,18 @@ def _pack(runs_by_k: Sequence[Sequence[LloydRun]]) -> bytes:
     return file.getvalue()
 
 
-def _unpack(state: bytes, geometry: Geometry) -> list[list[LloydRun]]:
+def _unpack(state: bytes, new_assigner: Callable[[Floats], Assigner]) -> list[list[LloydRun]]:
     arrays = np.load(io.BytesIO(state), allow_pickle=False)
 
+    def assigner_from(saved: dict[str, Any]) -> Assigner:
+        values = {name: arrays[value] if isinstance(value, str) else value for name, value in saved.items()}
+        return new_assigner(values["centroids"]).replaced(**values)
+
     def restored(run: dict[str, Any]) -> LloydRun:
-        earlier = Assigner(arrays[run["earlier"]], geometry) if run["earlier"] else None
+        earlier = assigner_from(run["earlier"]) if run["earlier"] else None
         snapshots = [Snapshot(phase, step, arrays[name], cost) for phase, step, name, cost in run["trail"]]
         return LloydRun(
-            assigner=Assigner(arrays[run["centroids"]], geometry),
+            assigner=assigner_from(run["assigner"]),
             trail=Trail(run["share"], snapshots),
             min_saving=run["min_saving"],
             history=[Iteration(*iteration) for iteration in run["history"]],

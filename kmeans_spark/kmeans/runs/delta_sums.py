@@ -37,13 +37,17 @@ class RunningTotals:
         """The sums of all the points under this assigner."""
         if self.assigner is None or self.assigner.shape != assigner.shape:
             return self._count_afresh(data, assigner, Move())
+        if not assigner.sends_changes:
+            if self.last is not None and self.assigner.is_same(assigner):
+                return self.last
+            return self._count_afresh(data, assigner, assigner.move_from(self.assigner, self.move))
         if self.last is None:
             self.last = _whole_sums(data, self.assigner, self.move).with_costs(self.costs)
-        if np.array_equal(self.assigner.centroids, assigner.centroids):
+        if self.assigner.is_same(assigner):
             return self.last
 
         before, after = self.assigner.centroids, assigner.centroids
-        move = self.move.then(squared_gaps(after, before), (after != before).any(axis=1))
+        move = assigner.move_from(self.assigner, self.move)
         changes = self._changes(data, before, assigner, move)
         # About any centroid c, a cluster costs what it does about its mean, plus weight · |c − mean|².
         savings = self.last.weights * (squared_gaps(before, self.last.means) - squared_gaps(after, self.last.means))

@@ -28,21 +28,27 @@ class LloydRun:
     history: list[Iteration] = field(default_factory=list)
     converged: bool = False
     totals: RunningTotals = field(default_factory=RunningTotals)
+    result: Assigner = field(init=False)  # the last assigner, settled. A run that resumes settles it again.
 
     def finish(self, data: Dataset, options: FitOptions) -> None:
-        """Iterate until the run converges or reaches its limit. `totals` are then those of its final centroids."""
-        threshold_for = threshold_rule(options.threshold, self.min_saving)
+        """Iterate until the run converges or reaches its limit."""
+        threshold_for = threshold_rule(options.threshold, self.min_saving, self.history if options.limits else ())
+        summed = DeltaSums(data, self.totals)
+        if not self.history:
+            self.assigner = self.assigner.adapted(summed)
         while True:
             self._started = time.perf_counter()
             left = 0 if self.converged else options.max_iterations - len(self.history)
-            lloyd(DeltaSums(data, self.totals), self.assigner, threshold_for, left, self._record)
-            sizes = self.totals.sums(data, self.assigner).sizes
+            lloyd(summed, self.assigner, threshold_for, left, self._record)
+            settled = self.assigner.settled(summed)
+            sizes = self.totals.sums(data, settled).sizes
             if self.history and not sizes.all():
                 if farthest(data, self.assigner, 1) is None:  # there are fewer distinct points than clusters
-                    self._keep_clusters(data, np.flatnonzero(sizes))
+                    settled = self._keep_clusters(summed, np.flatnonzero(sizes))
                 else:  # even a move under the threshold can take a cluster's last points
                     self.converged = False
             if self.converged or len(self.history) >= options.max_iterations:
+                self.result = settled
                 return
 
     def _record(self, before: Assigner, after: Assigner, sums: ClusterSums, shift: float, threshold: float) -> None:
@@ -51,9 +57,11 @@ class LloydRun:
         self.history.append(Iteration(cost, shift, threshold, now - self._started))
         empty = sums.weights == 0
         refilled = not np.array_equal(before.centroids[empty], after.centroids[empty])
-        self.assigner, self.converged, self._started = after, has_converged(shift, threshold) and not refilled, now
+        lagging = shift == 0 and before.cutoff != after.cutoff  # the next pass trims other rows
+        self.converged = has_converged(shift, threshold) and not refilled and not lagging
+        self.assigner, self._started = after, now
 
-    def _keep_clusters(self, data: Dataset, kept: Ints) -> None:
-        self.assigner = self.assigner.moved_to(self.assigner.centroids[kept])
+    def _keep_clusters(self, data: Dataset, kept: Ints) -> Assigner:
+        self.assigner = self.assigner.picked(kept)
         self.trail.keep_clusters(kept)
-        self.totals.sums(data, self.assigner)
+        return self.assigner.settled(data)

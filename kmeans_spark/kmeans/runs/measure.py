@@ -36,9 +36,9 @@ class Extremes:
 
 def measure(data: Dataset, run: LloydRun, numbering: Numbering, sample: Sample) -> Clustering:
     """The result of a finished run."""
-    before = run.totals.sums(data, run.assigner)
-    order = numbering(run.assigner.centroids, before.weights)
-    assigner = run.assigner.picked(order)
+    before = run.totals.sums(data, run.result)
+    order = numbering(run.result.centroids, before.whole_weights)
+    assigner = run.result.picked(order)
     found = data.map_reduce(_measure_block, (assigner, run.totals.move.renumbered(order)))
     sizes, weights, outlier_sizes, outlier_weights, costs, distances = (
         found[name].rounded(len(order))[:, 0] for name in _SUMS

@@ -59,7 +59,7 @@ def thinned(sample: Sample, size: int) -> Sample:
 
 
 def farthest(data: Dataset, assigner: Assigner, count: int) -> Rows | None:
-    """Up to `count` distinct points, farthest from their nearest centroid first, and none that sits on one."""
+    """Up to `count` distinct points, farthest from their centroid first. None sits on one, or is an outlier."""
     candidates: _Candidates = data.map_reduce(_farthest_in, (assigner, count))["list"]
     if not len(candidates.keys):
         return None
@@ -133,4 +133,5 @@ def _draw_from(block: Block, request: _Draw) -> Iterator[tuple[str, _Candidates]
 def _farthest_in(block: Block, request: tuple[Assigner, int]) -> Iterator[tuple[str, _Candidates]]:
     assigner, count = request
     squared = assigner.squared_distances(block.rows, assigner.labels(block.rows))
+    squared[assigner.outliers(squared)] = 0
     yield "list", _candidates(block.hashes(), squared, assigner.geometry.resolution, count)

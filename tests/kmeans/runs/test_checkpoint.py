@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from kmeans_spark.kmeans.size_limits import SizeLimits
 from tests import reference
 from tests.kmeans.fits import cluster, fingerprint
 
@@ -27,9 +28,10 @@ def interrupted(iteration, **options):
     return store
 
 
+@pytest.mark.parametrize("rule", [{}, {"outliers": 0.02}, {"limits": SizeLimits(balanced=True), "outliers": 0.02}])
 @pytest.mark.parametrize("iteration", [1, 6])
-def test_a_resumed_fit_ends_as_an_undisturbed_one(iteration):
-    options = {"k": 9, "init": "random", "runs": 3}
+def test_a_resumed_fit_ends_as_an_undisturbed_one(iteration, rule):
+    options = {"k": 9, "init": "random", "runs": 3} | rule
     resumed = cluster(POINTS, extras={"checkpoints": interrupted(iteration, **options)}, blocks=3, **options)
     undisturbed = cluster(POINTS, **options)
     assert resumed.resumed_after == iteration

@@ -1,0 +1,1 @@
+"""Assigners that find their own prices or cutoff: size limits, and trimming."""
