@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from uuid import uuid4
 
-from kmeans_spark.api.model_format import ModelContents
+from kmeans_spark.api.groups import single
 from kmeans_spark.api.saved_model import open_model
 from kmeans_spark.cli.arguments import Arguments
 from kmeans_spark.cli.session import SetupError
@@ -29,12 +29,8 @@ def run(arguments: Arguments) -> None:
 
 
 def _exported(arguments: Arguments) -> bytes:
-    contents, params = open_model(arguments.model)
-    if not isinstance(contents, ModelContents):
-        raise InputError(
-            f"{arguments.model} holds one model per group, which cannot be exported whole: "
-            "in Python, export model.group(value)"
-        )
+    opened, params = open_model(arguments.model)
+    contents = single(opened)
     if arguments.to == "sql":
         return to_sql(contents, params, arguments.table or "input", arguments.dialect, trim=True).encode()
     try:

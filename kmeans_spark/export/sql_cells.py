@@ -57,12 +57,12 @@ def _category(cell: str, categories: tuple[str, ...], trim: bool) -> str:
 
 
 def _values_of(categories: tuple[str, ...]) -> dict[float, int]:
-    """The position of each category by its value, if all of them are numbers or booleans."""
-    positions: dict[float, int] = {}
+    """The position of each category by its value, if all are numbers or booleans. A shared value has none."""
+    positions: dict[float, list[int]] = {}
     for at, category in enumerate(categories):
         values = [_BOOLEANS[category.lower()]] if category.lower() in _BOOLEANS else numbers_among([category], ".")
         if values and abs(values[0]) < _MAX_EXACT_INTEGER:
-            positions.setdefault(values[0], at)
+            positions.setdefault(values[0], []).append(at)
         elif category not in MISSING:
             return {}
-    return positions
+    return {value: found[0] for value, found in positions.items() if len(found) == 1}

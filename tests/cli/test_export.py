@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 from kmeans_spark.cli import main
+from kmeans_spark.local import KMeans, load
 
 PROJECT = Path(__file__).parents[2]
 OLD_MODEL = PROJECT / "tests/api/model-version-1"
@@ -91,6 +92,15 @@ def test_a_full_disk_leaves_the_folder_as_it_was(export, monkeypatch, name):
 )
 def test_a_slip_is_named(export, line, message):
     assert message in export(line, status=2)
+
+
+def test_a_model_per_group_is_refused_and_one_of_its_groups_exports(export):
+    rows = pd.DataFrame({"shop": [*"aabb"], "x": [0.0, 1.0, 5.0, 9.0]})
+    KMeans(n_clusters=2, group_col="shop").fit(rows).save("shops")
+    assert "model.group(value)" in export("shops --to sql", status=2)
+    load("shops").group("b").save("b")
+    labelled = duckdb.sql(export("b --to sql --table rows")).df().sort_values("x")
+    assert labelled["cluster"].tolist() == load("b").predict(rows).tolist()
 
 
 def test_without_the_onnx_package_the_error_says_what_to_install(export, monkeypatch):

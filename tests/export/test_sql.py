@@ -95,6 +95,7 @@ def test_an_array_of_the_wrong_length_gets_no_cluster(run):
     [
         (("1.50", "2007", "NA"), [2007.0, 1.5, 3.0], [1, 0, None]),
         (("1.50", "2007"), ["2007.0", "1.5", "1.50"], [None, None, 0]),
+        (("007", "07", "8"), [7.0, 8.0], [None, 2]),
         (("No", "Yes"), [True, False], [1, 0]),
         (("false", "true"), [True, False], [1, 0]),
         ((str(2**53), "7"), [2**53, 2**53 + 1, 7], [0, None, 1]),
