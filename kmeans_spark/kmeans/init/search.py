@@ -40,8 +40,8 @@ _TRIES_PER_CENTROID = 10
 # Iterating repairs part of a merge's damage, so at first a merge may cost twice what its split saves.
 _FIRST_BOLDNESS, _BOLDNESS_DECAY = 2.0, 1.25
 # Clusters are well apart if the cheapest merge costs twice what the costliest cluster holds, and all but a few rows
-# are within 0.4 of the way to the next centroid.
-_SPARING_MARGIN, _CORE_RADIUS, _STRAY_SHARE = 2.0, 0.4, 1e-3
+# are over a tenth of the gap between two centroids away from the border between them.
+_SPARING_MARGIN, _BORDER, _STRAY_SHARE = 2.0, 0.1, 1e-3
 _PIVOT_WORK, _DRAW_WORK = 60, 10  # cycles per row, to draw each cluster's pivot and to draw rows by cost
 _PIVOT_VALUES = 1 << 13  # of the rows that the others are ordered by; they stay in the L1 cache
 _SMALL_CLUSTER = 100  # rows; in larger clusters one row hardly moves the centroid
@@ -126,14 +126,16 @@ class Search:
         return SearchResult(self._state.centroids.copy(), self._cost, self._trail)
 
     def _is_well_apart(self) -> bool:
-        """Whether no search could gain: no centroid can be spared, and no row is near another cluster."""
+        """Whether no search could gain: no centroid can be spared, and hardly a row is near a border."""
         centroids, weights, labels = self._state.centroids, self._problem.weights, self._state.bounds.labels
         labels = labels[: len(weights)]
         if not self._merges()[1].min() > _SPARING_MARGIN * np.bincount(labels, self._costs).max():
             return False
         squared_gaps = 2 * cheapest_merges(centroids, np.ones(len(centroids)))[1]  # to the nearest other centroid
-        near_others = self._costs > weights * _CORE_RADIUS**2 * squared_gaps[labels]
-        return bool(weights[near_others].sum() <= _STRAY_SHARE * weights.sum())
+        # A row's margin is twice the gap times its distance from the border, in the units of the tiles.
+        margins = nearest_with_margins(self._problem.rows, centroids)[1]
+        near_border = margins < (2 * _BORDER * squared_gaps * self._problem.tiles.normalization.scale**2)[labels]
+        return bool(weights[near_border].sum() <= _STRAY_SHARE * weights.sum())
 
     def _begin(self, centroids: Floats) -> None:
         problem = self._problem

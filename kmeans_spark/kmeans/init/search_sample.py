@@ -20,6 +20,8 @@ _MAX_POINTS = 1 << 17
 _SAMPLE_VALUES = 1 << 23  # 64 MiB of float64, unless k needs more
 _MAX_SAMPLE_VALUES = 1 << 25
 _POINTS_PER_CLUSTER = 32  # fewer, and the search would fit the sample's noise
+_AMPLE_POINTS_PER_CLUSTER = 4096  # they place a centroid to within a 64th of its cluster's radius
+_DATA_PER_POINT = 32
 _SEEDING_POINTS_PER_CLUSTER = 8
 _SKETCH_WIDTH = 256
 _MAX_SEEDING_WORK = 1 << 35  # squared differences: about a second
@@ -45,7 +47,10 @@ def first_sample(data: Dataset, stats: DatasetStats, options: FitOptions, seedin
 def _search_sample_size(stats: DatasetStats, k: int) -> int:
     width = max(stats.values_per_row, _SKETCH_WIDTH) if stats.sparse else stats.width
     for_clusters = max(min(_POINTS_PER_CLUSTER * k, int(_MAX_SAMPLE_VALUES / width)), 2 * k)
-    return max(min(_MAX_POINTS, int(_SAMPLE_VALUES / width)), for_clusters, small_sample_size(stats))
+    size = min(_MAX_POINTS, int(_SAMPLE_VALUES / width))
+    if stats.count > size:  # it cannot be all the data, so it should not take longer than the passes over that
+        size = min(size, max(_AMPLE_POINTS_PER_CLUSTER * k, stats.count // _DATA_PER_POINT))
+    return max(size, for_clusters, small_sample_size(stats))
 
 
 @dataclass(frozen=True)
