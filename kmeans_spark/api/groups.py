@@ -68,6 +68,11 @@ def grouped(contents: Contents) -> GroupedContents:
     return contents
 
 
+def group_names(contents: Contents) -> list[str]:
+    """The groups that have a model; none for an ordinary model."""
+    return list(contents.models) if isinstance(contents, GroupedContents) else []
+
+
 def models_in(contents: Contents) -> list[ModelContents]:
     """The model of each group, or the only one."""
     return list(contents.models.values()) if isinstance(contents, GroupedContents) else [contents]

@@ -75,8 +75,8 @@ class KMeansModel(Model, KMeansParams, MLReadable["KMeansModel"], MLWritable):
 
     @property
     def groups(self) -> list[str]:
-        """The groups that have a model, as text."""
-        return list(groups.grouped(self.learned).models)
+        """The groups that have a model, as text. There are none without `groupCol`."""
+        return groups.group_names(self.learned)
 
     def group(self, value: Any) -> "KMeansModel":
         """The model of one group: an ordinary one, with this one's parameters."""

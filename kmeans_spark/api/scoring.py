@@ -10,7 +10,14 @@ from kmeans_spark.api.groups import Contents, OutputFunction, input_columns, out
 from kmeans_spark.api.output_columns import output_names
 from kmeans_spark.errors import InputError
 from kmeans_spark.features.in_memory.cell_reader import CellReader
-from kmeans_spark.features.in_memory.given_rows import as_matrix, by_position, cells_per_row, is_sparse, named_rows
+from kmeans_spark.features.in_memory.given_rows import (
+    NamedRows,
+    as_matrix,
+    by_position,
+    cells_per_row,
+    is_sparse,
+    named_rows,
+)
 from kmeans_spark.features.preparation import from_input_units
 from kmeans_spark.kernels.arrays import Labels
 from kmeans_spark.options import checked_params
@@ -34,9 +41,11 @@ class Scorer:
     def predict(self, rows: Any) -> int | Labels:
         """The cluster of each row, or of one row on its own; `NO_CLUSTER` where a row is not usable."""
         if (named := named_rows(rows)) is not None:
-            labels = self.labels([named.column(column.name) for column in self.columns])
+            labels = self.labels(self._by_name(named))
             return int(labels[0]) if named.is_one else labels
         matrix, is_one = as_matrix(rows)
+        if isinstance(rows, list) and not rows:
+            return np.zeros(0, np.int32)
         labels = self._one_hot_labels(matrix) if self._is_one_hot(matrix) else self.labels(self._by_position(matrix))
         if is_one and labels[0] == NO_CLUSTER:
             raise InputError("The vector cannot be used: it is missing values or, under cosine distance, all zeros.")
@@ -57,7 +66,7 @@ class Scorer:
     def arrays(self, rows: Any) -> list[pa.Array]:
         """Each of `columns`, as `decode` takes it. Rows with no names have them in order."""
         if (named := named_rows(rows)) is not None:
-            return self._read([named.column(column.name) for column in self.columns])
+            return self._read(self._by_name(named))
         return self._read(self._by_position(as_matrix(rows)[0]))
 
     def _read(self, arrays: Sequence[pa.Array]) -> list[pa.Array]:
@@ -69,6 +78,14 @@ class Scorer:
             return function(arrays)
         parts = map_in_threads(function, [[array[rows] for array in arrays] for rows in shares])
         return [pa.concat_arrays(pieces) for pieces in zip(*parts, strict=True)]
+
+    def _by_name(self, rows: NamedRows) -> list[pa.Array]:
+        """A model of one array, as was fitted on a matrix, also takes a frame with a column for each of its values."""
+        first, count = self.columns[0], len(rows.names)
+        is_spread = len(self.columns) == 1 and first.kind == "array" and first.width == count > 1 and not rows.is_one
+        if is_spread and first.name.casefold() not in map(str.casefold, rows.names):
+            return self._by_position(np.column_stack([rows.column(name) for name in rows.names]))
+        return [rows.column(column.name) for column in self.columns]
 
     def _by_position(self, matrix: Any) -> list[pa.Array]:
         if matrix.shape[1] != self._cells_per_row:

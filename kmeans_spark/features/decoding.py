@@ -15,6 +15,7 @@ from kmeans_spark.kmeans.data.block import Block
 from kmeans_spark.kmeans.data.blocks import as_block
 
 _VALUES_AT_ONCE = 1 << 21
+_FEW_VALUES = 1 << 14  # filling so many takes less time than setting up a sparse array
 
 
 def decode(encoding: Encoding, arrays: Sequence[pa.Array]) -> Iterator[tuple[Ints, Rows]]:
@@ -129,9 +130,12 @@ def _vectors(column: EncodedColumn, array: pa.StructArray) -> _DecodedColumn:
 def _one_hot(column: EncodedColumn, array: pa.Array) -> Rows:
     """A category that the fit did not see is treated as missing."""
     import pyarrow.compute as pc
+
+    codes = np.asarray(pc.index_in(array.cast(pa.string()), pa.array(column.categories, pa.string())).fill_null(-1))
+    if len(codes) * column.width <= _FEW_VALUES:
+        return np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(column.width))
     from scipy.sparse import csr_array
 
-    codes = np.asarray(pc.index_in(array.cast(pa.string()), pa.array(column.categories)).fill_null(-1))
     lengths = np.where(codes < 0, column.width, 1)
     starts, repeated = np.cumsum(np.append(0, lengths)), np.repeat(codes, lengths)
     indices = np.where(repeated < 0, np.arange(starts[-1]) - np.repeat(starts[:-1], lengths), repeated)

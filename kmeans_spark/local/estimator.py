@@ -39,7 +39,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster an array, a sparse matrix, a pandas frame or an Arrow table. `y` is ignored."""
         given = params.estimator_params({name: getattr(self, name) for name in params.DEFAULTS})
-        for stale in ("feature_names_in_", "notices_"):
+        for stale in ("feature_names_in_", "notices_", "k_choice_"):
             self.__dict__.pop(stale, None)
         if (named := named_rows(X)) is not None:
             rows = TrainingRows.of_named(named, given, sample_weight)
@@ -92,17 +92,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return X if "feature_names_in_" in vars(self) else self._validated(X, reset=False)
 
     def _validated(self, X: Any, reset: bool) -> Any:
-        finite = "allow-nan" if self._allows_nan else True
+        """What NaN means is left to `missing`."""
         types = [np.float64, np.float32]
-        return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=types, ensure_all_finite=finite)
-
-    @property
-    def _allows_nan(self) -> bool:
-        return vars(self)["missing"] in ("mean", "drop")
+        return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=types, ensure_all_finite="allow-nan")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.input_tags.allow_nan = True, self._allows_nan
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, self.missing in ("mean", "drop")
         return tags
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,16 +1,18 @@
 """A fitted model in one Python process. It needs no scikit-learn."""
 
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from kmeans_spark import export
-from kmeans_spark.api.groups import GroupedContents, grouped, models_in, single
+from kmeans_spark.api.groups import GroupedContents, group_names, grouped, models_in, single
 from kmeans_spark.api.model_format import ModelContents
 from kmeans_spark.api.saved_model import open_model, save_model
 from kmeans_spark.api.scoring import Scorer
+from kmeans_spark.features.in_memory.given_rows import named_rows
 from kmeans_spark.kernels.arrays import Floats
 from kmeans_spark.local.params import library_params, local_errors
 
@@ -31,14 +33,12 @@ class Model:
     @property
     def cluster_centers_(self) -> Any:
         """(k, d): the centroids in the input's units. With groups, a dict of them by group."""
-        if isinstance(contents := self._fitted().contents, GroupedContents):
-            return {group: _centers(model) for group, model in contents.models.items()}
-        return _centers(contents)
+        return self._of_each(lambda model: model.preparation.to_input_units(model.centroids))
 
     @property
-    def center_names_(self) -> list[str]:
-        """The name of each column of `cluster_centers_`, such as `age` or `town=Rome`."""
-        return list(single(self._fitted().contents).preparation.names)
+    def center_names_(self) -> Any:
+        """The name of each column of `cluster_centers_`, such as `age` or `town=Rome`. With groups, a dict too."""
+        return self._of_each(lambda model: list(model.preparation.names))
 
     @property
     def inertia_(self) -> float:
@@ -47,8 +47,8 @@ class Model:
 
     @property
     def groups(self) -> list[str]:
-        """The groups that have a model, as text."""
-        return list(grouped(self._fitted().contents).models)
+        """The groups that have a model, as text. There are none without `group_col`."""
+        return group_names(self._fitted().contents)
 
     def group(self, value: Any) -> "Model":
         """The model of one group."""
@@ -97,6 +97,9 @@ class Model:
             costs = costs**2
         if "far" in found.column_names:
             costs = np.where(found["far"].fill_null(False), 0, costs)
+        name = scorer.given.get("weightCol", "")
+        if sample_weight is None and (named := named_rows(X)) and name in named.names:
+            sample_weight = named.column(name).cast(pa.float64())
         return -float(np.nansum(costs if sample_weight is None else costs * np.asarray(sample_weight)))
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
@@ -105,11 +108,16 @@ class Model:
 
     def to_sql(self, table: str = "input", dialect: str | None = None) -> str:
         """One SELECT of every column of `table` and each row's cluster, as docs/export.md describes."""
-        return export.to_sql(single(self._fitted().contents), self._fitted().given, table, dialect)
+        return export.to_sql(single(self._fitted().contents), self._fitted().given, table, dialect, trim=True)
 
     def to_onnx(self) -> "onnx.ModelProto":
         """The model and its preparation as an ONNX graph."""
         return export.to_onnx(single(self._fitted().contents), self._fitted().given)
+
+    def _of_each(self, find: Callable[[ModelContents], Any]) -> Any:
+        if isinstance(contents := self._fitted().contents, GroupedContents):
+            return {group: find(model) for group, model in contents.models.items()}
+        return find(contents)
 
     def _fitted(self) -> Scorer:
         return self._scorer
@@ -118,16 +126,10 @@ class Model:
         return X
 
     def __repr__(self) -> str:
-        contents, columns = self._scorer.contents, [column.name for column in self._scorer.columns]
-        is_grouped = isinstance(contents, GroupedContents)
-        size = f"groups={len(self.groups)}" if is_grouped else f"n_clusters={len(self.cluster_centers_)}"
-        return f"Model({size}, columns={columns})"
+        size = f"{'groups' if self.groups else 'n_clusters'}={len(self.cluster_centers_)}"
+        return f"Model({size}, columns={[column.name for column in self._scorer.columns]})"
 
 
 def load(path: str | os.PathLike[str]) -> Model:
     """The model in the output folder of `kmeans-spark fit`, or in a folder that either library saved."""
     return Model(Scorer(*open_model(path)))
-
-
-def _centers(contents: ModelContents) -> Floats:
-    return contents.preparation.to_input_units(contents.centroids)

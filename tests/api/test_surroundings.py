@@ -78,3 +78,9 @@ def test_parameters_take_the_values_that_python_programs_have_at_hand():
     for bad in ({"kRange": range(2, 8, 2)}, {"inputCols": "a"}, {"k": 2.5}, {"k": True}, {"tol": "0"}):
         with pytest.raises(TypeError, match=next(iter(bad))):
             KMeans(**bad)
+
+
+def test_its_sql_gives_its_labels(model, frame, spark):
+    frame.createOrReplaceTempView("surroundings")
+    assert [row.cluster for row in spark.sql(model.to_sql("surroundings")).collect()] == model.predict(ROWS).tolist()
+    assert [each.name for each in model.to_onnx().graph.input] == ["a", "b"]

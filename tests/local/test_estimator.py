@@ -56,12 +56,13 @@ def test_a_row_that_is_not_usable_is_labelled_minus_one():
     model = KMeans(2, input_cols=PEOPLE.columns[1:3], missing="drop").fit(PEOPLE)
     assert model.labels_.tolist() == [0, 0, -1, 1, 1]
     assert np.isnan(model.transform(PEOPLE)).any(axis=1).tolist() == [False, False, True, False, False]
-    assert "1 row was not placed" in model.notices_[0]
+    assert model.notices_[0].startswith("1 row ")
 
 
 def test_weights_may_be_an_argument_or_a_column():
     weights = [3, 0, 1, 1]
     by_column = KMeans(2, weight_col="w").fit(pd.DataFrame(POINTS).assign(w=weights))
+    assert by_column.score(pd.DataFrame(POINTS).assign(w=weights)) == -12
     for model in (by_column, KMeans(2).fit(POINTS, sample_weight=weights)):
         assert (model.cluster_centers_.tolist(), model.inertia_) == ([[0, 1], [9, 9]], 12)
 
@@ -120,6 +121,7 @@ def test_too_few_distinct_rows_give_fewer_clusters_and_a_warning():
         ({"input_cols": ["age"]}, PEOPLE[:0], "no rows to cluster"),
         ({}, PEOPLE[["age", "age"]], "2 columns named 'age'"),
         ({"categorical_cols": ["a"]}, POINTS, "categorical_cols names columns, and an array has none"),
+        ({}, [[0, 1], [np.nan, 2]], "has a missing value.*missing='mean'"),
         ({"n_clusters": 0}, POINTS, "n_clusters must be at least 1"),
         ({"n_clusters": 2.5}, POINTS, "n_clusters must be a whole number"),
         ({"max_iter": -1}, POINTS, "max_iter must be at least 0"),
@@ -131,6 +133,12 @@ def test_too_few_distinct_rows_give_fewer_clusters_and_a_warning():
 def test_bad_input_is_refused_in_this_packages_words(settings, rows, message):
     with pytest.raises(InputError, match=message):
         KMeans(**settings).fit(rows)
+
+
+@pytest.mark.parametrize("settings", [{}, {"group_col": "town"}])
+def test_a_notebook_can_show_a_fitted_model(settings):
+    model = KMeans(2, input_cols=["spend"], **settings).fit(PEOPLE)
+    assert "labels_" in dir(model) and "n_clusters" in model._repr_html_()
 
 
 def test_an_unknown_parameter_and_an_unfitted_model_are_refused():

@@ -3,6 +3,7 @@ import sys
 from datetime import date
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -26,6 +27,18 @@ def test_a_model_of_the_first_release_scores_raw_rows(form):
     assert model.predict(form(ROWS)).tolist() == [0, 1, 1]
     assert_allclose(model.assign(form(ROWS))["distance"], [0, 0.8, 2 / 3], atol=1e-12)
     assert model.predict(pa.Table.from_pylist(ROWS)[:0]).tolist() == []
+
+
+def test_records_of_other_kinds_are_read_by_name():
+    frame = pd.DataFrame(ROWS)
+    assert load(VERSION_1).predict(frame.to_records()).tolist() == [0, 1, 1]
+    assert [load(VERSION_1).predict(row) for row in frame.itertuples()] == [0, 1, 1]
+    assert load(VERSION_1).predict([]).tolist() == []
+
+
+def test_a_saved_model_of_an_array_takes_a_frame_by_position(tmp_path):
+    KMeans(2).fit([[0, 0], [0, 1], [9, 0]]).save(tmp_path)
+    assert load(tmp_path).predict(pd.DataFrame({"b": [8, 0], "a": [0, 8]})).tolist() == [1, 0]
 
 
 def test_one_row_gives_one_number_and_rows_without_names_go_by_position():
@@ -111,3 +124,12 @@ model = KMeans(2).fit([[0], [1], [9]])
 print(model.labels_, type(model.notices_).__name__)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1 False\n[0 0 1] list\n"
+
+
+def test_its_sql_and_onnx_give_its_labels():
+    rows = pd.DataFrame({"x": [0.0, 1.0, 1.0, 0.0], "town": ["Rome", "Rome", "Oslo", "Oslo"]})
+    model = KMeans(2, categorical_cols=["town"]).fit(rows)
+    new = rows.assign(town=" " + rows.town)
+    assert duckdb.from_df(new).query("t", model.to_sql("t")).df().cluster.tolist() == model.predict(new).tolist()
+    assert model.predict(new).tolist() == model.labels_.tolist()
+    assert [each.name for each in model.to_onnx().graph.input] == ["x", "town"]

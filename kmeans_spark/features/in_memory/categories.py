@@ -57,6 +57,8 @@ class CategoryFinder:
 def _each_distinct(name: str, cells: pa.Array, convert: Callable[[Any], str | None]) -> pa.StringArray:
     if pa.types.is_nested(cells.type):
         raise InputError(f"Column '{name}' is of type {cells.type}, which cannot be a category.")
+    if len(cells) == 1 and not pa.types.is_floating(cells.type):
+        return pa.array([convert(cells[0].as_py())], pa.string())
     encoded = cells.dictionary_encode()
     distinct = encoded.dictionary
     # NumPy's own floats print with no more digits than their type holds.

@@ -26,13 +26,14 @@ class CellReader:
         """Categories as text, and numbers as numbers."""
         if self._column.kind == "category":
             return self._find_categories(cells)
-        if self._column.kind != "array" and _is_text(cells.type):
-            return self._parsed(cells.cast(pa.string()))
-        cells = checked(self._column, cells)
-        if self._codes and (pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)):
-            values = cells.to_numpy(zero_copy_only=False)
-            return pa.array(values, mask=(values[:, None] == np.array(self._codes)).any(axis=1))
-        return cells
+        if self._column.kind == "array":
+            return checked(self._column, cells)
+        if not (pa.types.is_floating(kind := cells.type) or pa.types.is_integer(kind)):
+            return self._parsed(cells.cast(pa.string())) if _is_text(kind) else checked(self._column, cells)
+        if not self._codes:
+            return cells
+        values = cells.to_numpy(zero_copy_only=False)
+        return pa.array(values, mask=(values[:, None] == np.array(self._codes)).any(axis=1))
 
     def _parsed(self, texts: pa.StringArray) -> pa.Array:
         """Forms and files give numbers as text, and pandas does where one cell of a column is a word."""

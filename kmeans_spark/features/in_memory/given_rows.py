@@ -13,6 +13,8 @@ from kmeans_spark.errors import InputError
 from kmeans_spark.features.encoding import EncodedColumn
 from kmeans_spark.features.encoding_plan import refuse_absent
 
+_PLAIN_TYPES = {float: pa.float64(), np.float64: pa.float64(), str: pa.string(), type(None): pa.null()}
+
 
 @dataclass(frozen=True)
 class NamedRows:
@@ -54,9 +56,12 @@ def named_rows(rows: Any) -> NamedRows | None:
         values = list(record.values())
         return NamedRows(list(map(str, record)), lambda at: [values[at]], is_one=True)
     if isinstance(rows, list | tuple) and rows and _as_record(rows[0]) is not None:
-        records = [_as_record(row) or {} for row in rows]
+        if len(records := [record for row in rows if (record := _as_record(row)) is not None]) < len(rows):
+            raise InputError("Some of the rows have names for their values, and some do not.")
         keys = list({key: None for record in records for key in record})
         return NamedRows(list(map(str, keys)), lambda at: [record.get(keys[at]) for record in records])
+    if isinstance(rows, np.ndarray) and (fields := rows.dtype.names):
+        return NamedRows(list(fields), lambda at: rows[fields[at]])
     if hasattr(rows, "__arrow_c_stream__") and hasattr(rows, "schema"):  # Polars' frames too
         table = pa.table(rows)
         return NamedRows(table.column_names, table.column)
@@ -105,6 +110,8 @@ def by_position(matrix: Any, columns: Sequence[EncodedColumn]) -> list[pa.Array]
 
 def to_arrow(cells: Any) -> pa.Array:
     """One column's cells. None, NaN and pandas' NA all mean a missing cell."""
+    if type(cells) is list and len(cells) == 1 and (kind := _PLAIN_TYPES.get(type(cells[0]))):
+        return pa.array(cells, kind)  # inferring the type would take most of the time to score one row
     if isinstance(getattr(cells, "dtype", None), np.dtype) and cells.dtype.kind in "biuf":
         return pa.array(np.asarray(cells))
     if not isinstance(cells, pa.Array | pa.ChunkedArray):
@@ -138,7 +145,8 @@ def _as_record(row: Any) -> Mapping[Any, Any] | None:
         return row
     if _is_a(row, "pandas", "Series") and row.index.inferred_type == "string":
         return dict(row.items())
-    return row.asDict() if hasattr(row, "asDict") else None  # Spark's Row
+    to_dict = getattr(row, "asDict", None) or getattr(row, "_asdict", None)  # Spark's Row, or a named tuple
+    return to_dict() if to_dict else None
 
 
 def _of_objects(cells: list[Any]) -> pa.Array:
