@@ -1,51 +1,88 @@
 """Adding columns that a function computes from Arrow arrays. Other columns never leave the JVM."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, functions, types
+from pyspark.sql import DataFrame, functions
 
 from kmeans_spark.spark.internals import raise_input_errors_from_actions
+from kmeans_spark.spark.udf_arguments import Unpacking, udf_arguments
 
 Compute: TypeAlias = Callable[[Sequence[pa.Array]], list[pa.Array]]
 
+_THROUGH_PANDAS = not hasattr(functions, "arrow_udf")  # before Spark 4.1
+
 
 def with_computed(
-    frame: DataFrame, inputs: Sequence[str], compute: Compute, outputs: dict[str, str], metadata: dict[str, Any]
+    frame: DataFrame,
+    inputs: Sequence[str],
+    compute: Compute,
+    outputs: dict[str, str],
+    metadata: dict[str, Any],
+    *,
+    lengths: Sequence[int] = (),
+    batch_rows: int = 0,
 ) -> DataFrame:
-    """`inputs` are SQL expressions; `outputs` gives each new column's name and SQL type."""
+    """`inputs` are SQL expressions, each with an alias; `outputs` gives each new column's name and SQL type.
+
+    `lengths` has the usual number of values in each input. Batches are joined until they have `batch_rows` rows.
+    """
     raise_input_errors_from_actions()
-    schema, kinds = frame.selectExpr(*inputs).schema, list(outputs.values())
-    arguments = [functions.expr(sql) for sql in inputs]
-    for at, field in enumerate(schema):
-        if isinstance(field.dataType, types.UserDefinedType):
-            arguments[at] = functions.unwrap_udt(arguments[at])
+    values, kinds = [sql.rpartition(" AS ")[0] for sql in inputs], list(outputs.values())
+    arguments, unpack = udf_arguments(frame, values, lengths if _THROUGH_PANDAS else ())
     result_type = kinds[0] if len(kinds) == 1 else ", ".join(f"r{at} {kind}" for at, kind in enumerate(kinds))
-    result = _vectorised(compute, result_type)(*arguments)
+    result = _vectorised(compute, unpack, result_type, batch_rows)(*arguments)
     fields = [result] if len(kinds) == 1 else [result[f"r{at}"] for at in range(len(kinds))]
     # Spark 4.3 feeds a function straight from a columnar scan, which fails on vector columns. A filter that
     # keeps every row puts the scan's rows in between.
-    value = inputs[0].rpartition(" AS ")[0]
-    frame = frame.where(f"{value} IS NULL OR {value} IS NOT NULL")
+    frame = frame.where(f"{values[0]} IS NULL OR {values[0]} IS NOT NULL")
     named = zip(fields, outputs, strict=True)
     return frame.select("*", *(field.alias(name, metadata=metadata.get(name, {})) for field, name in named))
 
 
-def _vectorised(compute: Compute, result_type: str) -> Any:
-    def cluster(*arrays: Any) -> Any:
-        results = compute(arrays)
+def _vectorised(compute: Compute, unpack: Unpacking, result_type: str, batch_rows: int) -> Any:
+    def computed(arrays: Iterable[pa.Array]) -> pa.Array:
+        results = compute(unpack(list(arrays)))
         names = [f"r{at}" for at in range(len(results))]
         return results[0] if len(results) == 1 else pa.StructArray.from_arrays(results, names)
 
-    def through_pandas(*columns: Any) -> Any:
-        """Before Spark 4.1. A struct comes and goes as a pandas DataFrame."""
-        result = cluster(*map(_from_pandas, columns))
-        return (pa.RecordBatch.from_struct_array(result) if pa.types.is_struct(result.type) else result).to_pandas()
+    def cluster(batches: Any) -> Any:
+        return map(computed, _joined(batches, batch_rows, pa.concat_arrays))
 
-    function, wrapper = (cluster, "arrow_udf") if hasattr(functions, "arrow_udf") else (through_pandas, "pandas_udf")
-    function.__annotations__ = {}  # Spark would read them as the kind of function
-    return getattr(functions, wrapper)(function, result_type)
+    def through_pandas(batches: Any) -> Any:
+        """A struct comes and goes as a pandas DataFrame."""
+        import pandas as pd
+
+        for columns in _joined(batches, batch_rows, pd.concat):
+            result = computed(map(_from_pandas, columns))
+            yield (pa.RecordBatch.from_struct_array(result) if pa.types.is_struct(result.type) else result).to_pandas()
+
+    # Spark reads the annotations as the kind of function.
+    if _THROUGH_PANDAS:
+        from pandas import Series
+
+        through_pandas.__annotations__ = {"batches": Iterator[tuple[Series, ...]], "return": Iterator[Series]}
+        return functions.pandas_udf(through_pandas, result_type)  # type: ignore[call-overload]
+    cluster.__annotations__ = {"batches": Iterator[tuple[pa.Array, ...]], "return": Iterator[pa.Array]}
+    return functions.arrow_udf(cluster, result_type)  # type: ignore[call-overload]
+
+
+def _joined(batches: Iterable[Any], rows: int, join: Callable[[Any], Any]) -> Iterator[Sequence[Any]]:
+    """Batches of at least this many rows, but for the last. Spark gives a batch of one column as that column."""
+    waiting: list[Sequence[Any]] = []
+
+    def taken() -> Sequence[Any]:
+        columns = waiting[0] if len(waiting) == 1 else list(map(join, zip(*waiting, strict=True)))
+        waiting.clear()
+        return columns
+
+    for batch in batches:
+        waiting.append(batch if isinstance(batch, tuple) else (batch,))
+        if sum(len(columns[0]) for columns in waiting) >= rows:
+            yield taken()
+    if waiting:
+        yield taken()
 
 
 def _from_pandas(column: Any) -> pa.Array:
