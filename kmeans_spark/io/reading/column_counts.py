@@ -1,6 +1,6 @@
 """What a column of text holds, counted over all its cells. Each task counts its own, and the driver adds them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import NamedTuple, SupportsIndex
@@ -69,12 +69,13 @@ class ColumnCounts:
         return any(form in self.examples for form in forms)
 
     def moved(self, file: int, lines_before: int) -> "ColumnCounts":
-        """With lines counted from the start of this file, and no longer from the start of a split."""
-        examples = {
-            form: LocatedCell(file, line + lines_before, value) for form, (_, line, value) in self.examples.items()
-        }
-        words = tuple(LocatedCell(file, line + lines_before, value) for _, line, value in self.words)
-        return replace(self, examples=examples, words=words)
+        """With files and lines counted from the start of the input, and no longer from a split in this file."""
+        return self.relocated(lambda cell: LocatedCell(cell.file + file, cell.line + lines_before, cell.value))
+
+    def relocated(self, move: Callable[[LocatedCell], LocatedCell]) -> "ColumnCounts":
+        """With each cell in another place."""
+        examples = {form: move(cell) for form, cell in self.examples.items()}
+        return replace(self, examples=examples, words=tuple(map(move, self.words)))
 
     @property
     def usual_pattern(self) -> str | None:

@@ -6,6 +6,7 @@ import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
 from urllib.parse import unquote
@@ -94,11 +95,20 @@ class StoredText(TextFiles):
 
     def text(self, paths: Sequence[str], chunk_bytes: int, *, whole: bool) -> SplitText:
         pin_splits(self.spark)
-        lines = self.spark.read.text(literal_paths(paths), lineSep="\n" if whole else None)
+        lines = self._lines(paths, line_end="\n" if whole else None)
         file = "_metadata.file_path" if len(paths) > 1 else "''"
         lines = lines.selectExpr("value", f"{file} AS file", "_metadata.file_block_start AS start")
         is_cut = max(file.size for file in self.source.files) >= internals.min_split_bytes(self.spark)
         return text_of_lines(rejoined(lines, len(paths)) if whole and is_cut else lines, paths, chunk_bytes)
+
+    def _lines(self, paths: Sequence[str], line_end: str | None) -> DataFrame:
+        """Spark lists a folder in one request, but asks several times after each file that it is given by name."""
+        read = partial(self.spark.read.text, lineSep=line_end, recursiveFileLookup=True)
+        if len(self.source.roots) < len(paths):
+            lines = read(literal_paths(root.path for root in self.source.roots))
+            if sorted(map(decoded, lines.inputFiles())) == sorted(map(_one_spelling, paths)):
+                return lines
+        return read(literal_paths(paths))
 
 
 def text_of_lines(lines: DataFrame, paths: Sequence[str], chunk_bytes: int) -> SplitText:

@@ -19,6 +19,7 @@ from kmeans_spark.io.reading import splits
 from kmeans_spark.io.reading.column_counts import ColumnCounts
 from kmeans_spark.io.reading.column_types import ColumnType, infer_types
 from kmeans_spark.io.reading.delimited.file_preview import Preview, preview_files, require_same_columns
+from kmeans_spark.io.reading.delimited.packing import Pack, packs
 from kmeans_spark.io.reading.delimited.parsing import Layout
 from kmeans_spark.io.reading.delimited.records import BackslashQuoteError, Dialect, OpenQuoteError, RecordStream
 from kmeans_spark.io.reading.delimited.row_scan import RowScan, combine, scan_splits
@@ -27,6 +28,7 @@ from kmeans_spark.io.reading.read_options import DELIMITER_NAMES, ReadOptions
 from kmeans_spark.io.reading.sources import Source, plain_failure
 from kmeans_spark.io.reading.splits import Share, Split, SplitBytes, SplitText, TextFiles
 from kmeans_spark.io.reading.table import ROW_COLUMN, Origin, Table
+from kmeans_spark.kernels.arrays import Ints
 from kmeans_spark.spark import internals
 from kmeans_spark.spark.feed import Feed, FeedOf
 
@@ -43,28 +45,36 @@ class _SplitParser:
     """What a task needs in order to turn its splits into numbered rows."""
 
     layouts: Mapping[str, Layout]  # by path
-    rows_before: Mapping[Split, int]
-    partitions: Mapping[str, Sequence[str]]  # by column, each file's value
+    numbers: Mapping[Split, range]  # of each split's rows, from 1
+    partitions: Mapping[str, pa.StringArray]  # by column, each file's value
     skipped: Sequence[int]  # the numbers of the rows to leave out, ascending
 
     def rows(self, text: SplitBytes, origins: Sequence[Origin]) -> Iterator[pa.RecordBatch]:
-        layouts = list(self.layouts.values())
-        for (file, start), chunks in text:
-            rows = self.rows_before.get((file, start))
-            if rows is None:
-                raise InputError("the input changed while it was being read: run again once it is complete")
-            for records in RecordStream(chunks, layouts[file].dialect):
-                cells = layouts[file].parse(records, starts_file=start == 0).cells
-                numbers = rows + 1 + np.arange(len(cells))
-                rows += len(cells)
+        for pack in packs(text, list(self.layouts.values())):
+            for cells, numbers in self._numbered(pack):
                 if self.skipped:
                     kept = ~np.isin(numbers, self.skipped)
                     cells, numbers = cells.filter(kept), numbers[kept] - np.searchsorted(self.skipped, numbers[kept])
-                for name, values in self.partitions.items():
-                    cells = cells.append_column(name, pa.repeat(values[file], len(cells)))
                 if len(cells):
                     columns = [*(origin.values_in(cells) for origin in origins), numbers]
                     yield pa.record_batch(columns, [f"c{position}" for position in range(len(columns))])
+
+    def _numbered(self, pack: Pack) -> Iterator[tuple[pa.RecordBatch, Ints]]:
+        """The cells of its rows, with those that folders add, and their numbers."""
+        if not all(split in self.numbers for split in pack.splits):
+            raise InputError("the input changed while it was being read: run again once it is complete")
+        files = np.array([file for file, _ in pack.splits])
+        firsts = np.array([self.numbers[split].start for split in pack.splits])
+        starts = np.cumsum([0, *(len(self.numbers[split]) for split in pack.splits[:-1])])  # within the pack
+        done = 0
+        for records in RecordStream(pack.without_later_headers(), pack.layout.dialect):
+            cells = pack.layout.parse(records, starts_file=pack.splits[0][1] == 0).cells
+            rows = done + np.arange(len(cells))
+            done += len(cells)
+            split = np.searchsorted(starts, rows, "right") - 1
+            for name, values in self.partitions.items():
+                cells = cells.append_column(name, values.take(files[split]))
+            yield cells, firsts[split] + rows - starts[split]
 
 
 @dataclass(frozen=True)
@@ -118,6 +128,7 @@ def read_delimited(files: TextFiles, source: Source, options: ReadOptions, diale
     if not scan.rows:
         raise InputError(f"{display(paths[0])} has no rows of data below its header")
     samples = preview.samples(options.na)
+    numbers = {split: range(before + 1, before + 1 + scans[split].rows) for split, before in scan.rows_before.items()}
 
     def table_without(odd_rows: Sequence[OddRow]) -> Table:
         skipped = {row.number for row in odd_rows if row.cells}
@@ -133,7 +144,8 @@ def read_delimited(files: TextFiles, source: Source, options: ReadOptions, diale
             for name, type_ in types.items()
         )
         description, notices = _describe(preview, types.values()), _notices(preview, odd_rows, options)
-        parser = _SplitParser(preview.layouts, scan.rows_before, partitions, sorted(skipped))
+        folders = {name: pa.array(values) for name, values in partitions.items()}
+        parser = _SplitParser(preview.layouts, numbers, folders, sorted(skipped))
         rows = scan.rows - len(skipped)
         return _DelimitedTable(text.source, columns, paths, rows, description, notices, types, options.na, text, parser)
 

@@ -1,9 +1,11 @@
 """A look at the start of each file of an input: its header, and how its columns line up with the first file's."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +23,7 @@ from kmeans_spark.io.reading.table import SAMPLE_ROWS
 _PREVIEW_BYTES = 1 << 20
 _LATER_PREVIEW_BYTES = 64 << 10
 _MIN_LINES = 20
+_READERS, _STARTS_HELD = 16, 256
 
 
 @dataclass
@@ -48,8 +51,9 @@ def preview_files(files: TextFiles, options: ReadOptions, dialect: Dialect | Non
     """Find each file's layout. Unless the dialect is known, the first file shows it."""
     preview, room = None, _PREVIEW_BYTES
     known: dict[bytes, Layout] = {}  # by the bytes of the titles and header, to spare the search
-    for path in files.paths:
-        start, is_whole = _first_lines(files, path, max(room, _LATER_PREVIEW_BYTES))
+    for path, (start, is_whole) in zip(files.paths, _starts(files), strict=True):
+        if not is_whole and room > len(start) and path != files.paths[0]:
+            start, is_whole = _first_lines(files, path, room)
         layout = next((layout for header_bytes, layout in known.items() if start.startswith(header_bytes)), None)
         if layout is None or preview is None:
             try:
@@ -70,6 +74,17 @@ def preview_files(files: TextFiles, options: ReadOptions, dialect: Dialect | Non
     if preview is None:
         raise InputError(f"{display(files.paths[0])} is empty: there are no rows to read")
     return preview
+
+
+def _starts(files: TextFiles) -> Iterator[tuple[bytes, bool]]:
+    """The `_first_lines` of each file. Several are fetched at once, since a remote store is slow to answer."""
+    first, *others = files.paths
+    yield _first_lines(files, first, _PREVIEW_BYTES)
+    with ThreadPoolExecutor(_READERS) as pool:
+        for at in range(0, len(others), _STARTS_HELD):
+            yield from pool.map(
+                partial(_first_lines, files, limit=_LATER_PREVIEW_BYTES), others[at : at + _STARTS_HELD]
+            )
 
 
 def _first_lines(files: TextFiles, path: str, limit: int) -> tuple[bytes, bool]:

@@ -1,12 +1,15 @@
 """The first pass over delimited text. It checks every row and counts what each column holds, before any is used."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 import numpy as np
 
 from kmeans_spark.features.cells import matches
-from kmeans_spark.io.reading.column_counts import ColumnCounts
+from kmeans_spark.io.reading.column_counts import ColumnCounts, LocatedCell
+from kmeans_spark.io.reading.delimited.packing import Pack, packs
 from kmeans_spark.io.reading.delimited.parsing import Layout
 from kmeans_spark.io.reading.delimited.records import MalformedError, Records, RecordStream
 from kmeans_spark.io.reading.delimited.sections import OddRow, odd_kind
@@ -33,8 +36,31 @@ def scan_splits(
     text: Iterable[tuple[Split, Iterable[bytes]]], layouts: Sequence[Layout], na: Sequence[str]
 ) -> Iterator[tuple[Split, RowScan]]:
     """Scan one task's splits. `layouts` has one for each file."""
-    for (file, start), chunks in text:
-        yield (file, start), scan_split(chunks, layouts[file], start == 0, na)
+    for pack in packs(text, layouts):
+        if not pack.contents:
+            scans = [scan_split(pack.chunks, pack.layout, pack.splits[0][1] == 0, na)]
+        else:
+            one_by_one = (scan_split([content], pack.layout, True, na) for content in pack.contents)
+            scans = _scan_together(pack, na) or list(one_by_one)
+        yield from zip(pack.splits, scans, strict=True)
+
+
+def _scan_together(pack: Pack, na: Sequence[str]) -> list[RowScan] | None:
+    """Scan small files as the sections of one. None if anything but their headers is odd."""
+    whole = scan_split([b"".join(pack.contents)], pack.layout, True, na)
+    lines = [content.count(b"\n") for content in pack.contents]
+    lines_before = [0, *accumulate(lines[:-1])]
+    if whole.error or [(row.kind, row.line - 1) for row in whole.odd_rows] != [("header", n) for n in lines_before[1:]]:
+        return None
+    rows = np.diff([0, *(row.number for row in whole.odd_rows), whole.rows]).tolist()
+    scans = [RowScan(*size, has_line_breaks=whole.has_line_breaks) for size in zip(rows, lines, strict=True)]
+
+    def in_its_file(cell: LocatedCell) -> LocatedCell:
+        at = bisect_left(lines_before, cell.line) - 1
+        return LocatedCell(pack.splits[at][0] - pack.splits[0][0], cell.line - lines_before[at], cell.value)
+
+    scans[0].counts = {name: counts.relocated(in_its_file) for name, counts in whole.counts.items()}
+    return scans
 
 
 def scan_split(chunks: Iterable[bytes], layout: Layout, starts_file: bool, na: Sequence[str]) -> RowScan:
