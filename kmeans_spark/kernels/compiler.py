@@ -1,27 +1,30 @@
 """Compiling kernels, and keeping the machine code between runs. Every private Numba call is in this file."""
 
 import hashlib
-import os
 import pickle
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from importlib import resources
 from importlib.resources.abc import Traversable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite
 import numba
-from numba.core import caching, registry
+import numpy
+from numba.core import caching, compiler_lock, registry
+
+from kmeans_spark.kernels.machine_code import MachineCode
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_SETTINGS = ("OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "ENABLE_AVX", "DEBUGINFO_DEFAULT")  # of Numba
+_CHECKSUM_BYTES = 32
 _TESTED_UP_TO = (0, 68)
 _PRIVATE_NAMES = {
     "_CacheLocator": ("get_cache_path", "get_source_stamp", "get_disambiguator", "from_function"),
     "CompileResultCacheImpl": ("_locator_classes", "filename_base", "rebuild", "reduce", "check_cachable"),
-    "FunctionCache": ("_impl_class", "_index_key", "_load_overload", "_save_overload", "cache_path"),
+    "FunctionCache": ("_impl_class", "_load_overload", "_save_overload", "cache_path"),
 }
 
 
@@ -46,9 +49,14 @@ def load_compiler() -> None:
 
 
 @cache
-def _source_digest() -> str:
-    """Kernels call each other across files, which Numba's own check of a cache does not follow."""
-    return hashlib.sha256(b"".join(_sources(resources.files(__package__)))).hexdigest()
+def machine_code() -> MachineCode:
+    """The store for this source, these libraries and settings, and this CPU. Code for any other is never seen."""
+    versions = sys.version_info[:2], numba.__version__, llvmlite.__version__, numpy.__version__
+    settings = [str(getattr(numba.config, name, None)) for name in _SETTINGS]
+    target = registry.cpu_target.target_context.codegen().magic_tuple()
+    # Kernels call each other across files, which Numba's own check of a cache does not follow.
+    parts = [repr((versions, settings, target)).encode(), *_sources(resources.files(__package__))]
+    return MachineCode(hashlib.sha256(b"".join(parts)).hexdigest()[:24], numba.config.CACHE_DIR)
 
 
 def _sources(folder: Traversable) -> Iterator[bytes]:
@@ -59,36 +67,17 @@ def _sources(folder: Traversable) -> Iterator[bytes]:
             yield entry.read_bytes()
 
 
-@cache
-def _cache_folder() -> str | None:
-    """The first folder that takes a file. An executor may have nothing but its application's scratch space."""
-    roots = [
-        numba.config.CACHE_DIR,
-        os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"),  # noqa: PTH111 (never raises)
-        os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0],
-    ]
-    for root in filter(os.path.isabs, roots):
-        folder = Path(root, "kmeans-spark", _source_digest()[:16])
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError:
-            continue
-        return str(folder)
-    return None
-
-
 class _Locator(getattr(caching, "_CacheLocator", object)):  # type: ignore[misc]
     """Numba's own locators refuse a package in a zip on a machine with no writable home."""
 
-    def get_cache_path(self) -> str | None:
-        return _cache_folder()
+    def get_cache_path(self) -> str:
+        return str(machine_code().folder)
 
     def get_source_stamp(self) -> str:
-        return _source_digest()
+        return ""
 
     def get_disambiguator(self) -> str:
-        return str(numba.__version__)
+        return "kernel"
 
     @classmethod
     def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
@@ -102,24 +91,27 @@ class _CacheFiles(getattr(caching, "CompileResultCacheImpl", object)):  # type: 
 class _Cache(getattr(caching, "FunctionCache", object)):  # type: ignore[misc]
     _impl_class = _CacheFiles
 
-    def _index_key(self, signature: Any, codegen: Any) -> tuple[str, Any]:
-        return str(signature), codegen.magic_tuple()
+    # One file a signature. Numba's shared index can pair a signature with another's code when several workers compile.
+    def _file_name(self, signature: Any) -> str:
+        return f"{self._impl.filename_base}-{hashlib.sha256(str(signature).encode()).hexdigest()[:16]}"
 
-    def _file_for(self, signature: Any, codegen: Any) -> Path:
-        key = repr((self._index_key(signature, codegen), sys.version)).encode()
-        return Path(self.cache_path, f"{self._impl.filename_base}-{hashlib.sha256(key).hexdigest()[:16]}")
-
-    # One file a signature, renamed into root. Numba's shared index can pair a signature with another's
-    # code when several workers compile at once.
     def _load_overload(self, signature: Any, context: Any) -> Any:
-        file = self._file_for(signature, context.codegen())
-        return self._impl.rebuild(context, pickle.loads(file.read_bytes())) if file.exists() else None
+        content = machine_code().read(self._file_name(signature)) or b""
+        checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        # A crash can leave a file damaged.
+        return self._impl.rebuild(context, pickle.loads(code)) if hashlib.sha256(code).digest() == checksum else None
 
     def _save_overload(self, signature: Any, compiled: Any) -> None:
         if self._impl.check_cachable(compiled):
-            with tempfile.NamedTemporaryFile(dir=self.cache_path, delete=False) as draft:
-                draft.write(caching.dumps(self._impl.reduce(compiled)))
-            Path(draft.name).replace(self._file_for(signature, compiled.codegen))
+            code = caching.dumps(self._impl.reduce(compiled))
+            machine_code().write(self._file_name(signature), hashlib.sha256(code).digest() + code)
+
+
+def _compile_in_turn(compile_now: Callable[[Any], Any], name: str, signature: Any) -> Any:
+    """A process that needs a kernel which another is compiling waits, and then loads it."""
+    # Numba's lock comes first, since a thread that holds it may need this kernel for the one that it compiles.
+    with compiler_lock.global_compiler_lock, machine_code().locked(name):
+        return compile_now(signature)
 
 
 def kernel(function: Function) -> Function:
@@ -127,8 +119,9 @@ def kernel(function: Function) -> Function:
     # The cache notices changes within this package only, so a kernel elsewhere could run stale code.
     assert function.__module__.startswith(f"{__package__}."), f"move {function.__name__} into {__package__}"
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    if _CAN_CACHE and _cache_folder():
+    if _CAN_CACHE:
         compiled._cache = _Cache(function)
+        compiled.compile = partial(_compile_in_turn, compiled.compile, f"{function.__module__}.{function.__name__}")
     return cast(Function, compiled)
 
 
