@@ -25,13 +25,13 @@ class DriftQueries:
         self._weight = _column(weight_column).cast("double") if weight_column else functions.lit(1.0)
         has_cutoff = model.contents.cutoff is not None
         self._is_outlier = _column(labelled.added["outlier"]) if has_cutoff else functions.lit(False)
+        # A row that lacks a cell was either filled or left out, so most runs need not read the features again.
+        self._may_lack_cells = self._cluster.isNull()
+        if model.preparation.encoding.fills_missing:
+            self._may_lack_cells |= _column(labelled.added["imputed"]) > 0
 
     def population(self) -> Population:
-        """The totals by cluster, in one Spark job."""
-        columns, types = self._preparation.encoding.columns, dict(self._frame.dtypes)
-        categorical = [column for column in columns if column.categories]
-        missing = [_is_missing(column.name, types[column.name]) for column in columns]
-        unseen = [~_column(column.name).cast("string").isin(*column.categories) for column in categorical]
+        """The totals by cluster, in one Spark job; and in another, the missing cells, if there are any."""
         totals = (
             self._frame.groupBy(self._cluster.alias("cluster"))
             .agg(
@@ -41,11 +41,11 @@ class DriftQueries:
                 functions.sum(self._weight).alias("weight"),
                 functions.count_if(self._weight == 0).alias("weightless"),
                 functions.count_if(self._is_outlier & (self._weight > 0)).alias("outliers"),
-                functions.array(*map(functions.count_if, missing + unseen)).alias("cells"),
+                functions.count_if(self._may_lack_cells).alias("lacking"),
             )
             .collect()
         )
-        cells = np.sum([row.cells for row in totals], axis=0).tolist()
+        missing, unseen = self._missing_cells(any(row.lacking for row in totals))
         found = {row.cluster: row for row in totals if row.cluster is not None}
 
         def by_cluster(total: str) -> list[int]:
@@ -56,12 +56,24 @@ class DriftQueries:
             sizes=by_cluster("rows"),
             cost=sum(by_cluster("cost")),
             weight=sum(by_cluster("kept_weight")),
-            missing=dict(zip(self._preparation.columns, cells, strict=False)),
+            missing=missing,
             weights=by_cluster("weight"),
             weightless=by_cluster("weightless"),
             outlier_rows=sum(by_cluster("outliers")),
-            unseen=dict(zip((column.name for column in categorical), cells[len(columns) :], strict=True)),
+            unseen=unseen,
         )
+
+    def _missing_cells(self, has_any: bool) -> tuple[dict[str, int], dict[str, int]]:
+        """By column: the rows with no value, and those with a category that the fit did not see."""
+        columns, types = self._preparation.encoding.columns, dict(self._frame.dtypes)
+        names, categorical = self._preparation.columns, [column for column in columns if column.categories]
+        cells = [0] * (len(columns) + len(categorical))
+        if has_any:
+            missing = [_is_missing(name, types[name]) for name in names]
+            unseen = [~_column(column.name).cast("string").isin(*column.categories) for column in categorical]
+            (cells,) = self._frame.select(functions.array(*map(functions.count_if, missing + unseen))).collect()[0]
+        unseen_by_name = {column.name: count for column, count in zip(categorical, cells[len(names) :], strict=True)}
+        return dict(zip(names, cells, strict=False)), unseen_by_name
 
     def evidence(self) -> Evidence:
         """Rows that show why the totals changed, in two Spark jobs."""

@@ -11,35 +11,22 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kmeans_spark.cli import warming
 from kmeans_spark.cli.arguments import Arguments, is_secret
 from kmeans_spark.cli.java import java_problem
+from kmeans_spark.cli.tuning import local_settings
 from kmeans_spark.machine import memory_bytes
 
 if TYPE_CHECKING:
+    from pyspark import SparkContext
     from pyspark.sql import SparkSession
 
 _LOOPBACK = "127.0.0.1"
 _MIB = 1 << 20
-_SMALL_BYTES = 4 * _MIB
-_COMPRESSED = (".zip", ".gz", ".bz2", ".deflate", ".lz4", ".snappy", ".zst", ".npz", ".xlsx", ".xlsm")
-_COMPRESSION_RATIO = 10  # usual for tables of text
-# Compiling and replanning would take longer than the whole of a small job.
-_FOR_SMALL_INPUT = {
-    "spark.driver.defaultJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:MetaspaceSize=256m",
-    "spark.sql.adaptive.enabled": "false",
-    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-    "spark.sql.codegen.wholeStage": "false",
-    "spark.sql.shuffle.partitions": "1",
-}
-_FOR_LARGE_INPUT = {
-    "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC -XX:MetaspaceSize=256m",  # pauses do a batch job no harm
-    "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
-}
 _INSTALL_SPARK = (
     "Spark is not installed: run pip install 'pyspark>=3.5' (or install this package with its [spark] "
     "extra), or start the job with your cluster's spark-submit"
@@ -59,14 +46,12 @@ def is_submitted() -> bool:
 def spark_session(arguments: Arguments, meanwhile: Callable[[], object]) -> Iterator[SparkSession]:
     """The active session, or a new one that ends with the block. `meanwhile` is called while the JVM starts."""
     try:
-        from pyspark import SparkContext
         from pyspark.sql import SparkSession
     except ModuleNotFoundError as failure:
         if failure.name not in ("pyspark", "py4j"):
             raise
         raise SetupError(_INSTALL_SPARK) from None
     from kmeans_spark.spark.cluster import reporting_waits
-    from kmeans_spark.spark.internals import launched_conf
 
     active = SparkSession.getActiveSession()
     if active is not None:
@@ -74,12 +59,29 @@ def spark_session(arguments: Arguments, meanwhile: Callable[[], object]) -> Iter
         return
     if not arguments.verbose:
         warnings.filterwarnings("ignore", module="pyspark")
-    with ThreadPoolExecutor(1) as background:
-        launched = background.submit(_gateway, arguments)
-        meanwhile()
-        warming.load_libraries()
-        gc.freeze()  # collecting among the libraries' objects would add half a second to the exit
-    gateway = launched.result()
+    with ExitStack() as cleanup:
+        with ThreadPoolExecutor(1) as background:
+            launched = background.submit(_gateway, arguments)
+            meanwhile()
+            if arguments.command != "predict":
+                from kmeans_spark.precompile import compiling_beside
+
+                cleanup.enter_context(compiling_beside())
+            warming.load_libraries()
+            gc.freeze()  # collecting among the libraries' objects would add half a second to the exit
+        context = cleanup.enter_context(_spark_context(launched.result(), arguments))
+        if str(context.master).startswith("local"):
+            threading.Thread(target=_start_workers, args=(context,), daemon=True).start()
+        cleanup.enter_context(reporting_waits(context))
+        yield SparkSession(context)
+
+
+@contextmanager
+def _spark_context(gateway: Any, arguments: Arguments) -> Iterator[SparkContext]:
+    from pyspark import SparkContext
+
+    from kmeans_spark.spark.internals import launched_conf
+
     conf = launched_conf(gateway).setAll(list(arguments.spark_settings.items()))
     for name, value in _defaults(conf.get("spark.master") or "local[*]", arguments, gateway.jvm).items():
         conf.setIfMissing(name, value)
@@ -88,10 +90,7 @@ def spark_session(arguments: Arguments, meanwhile: Callable[[], object]) -> Iter
     except Exception as failure:
         raise SetupError(f"Spark did not start: {root_cause(failure)}") from failure
     try:
-        if str(context.master).startswith("local"):
-            threading.Thread(target=_start_workers, args=(context,), daemon=True).start()
-        with reporting_waits(context):
-            yield SparkSession(context)
+        yield context
     finally:
         with suppress(Exception):  # the JVM may be what failed
             context.stop()
@@ -154,7 +153,7 @@ def _gateway(arguments: Arguments) -> Any:
     if re.fullmatch(r"local(\[.*\])?", master):
         if sys.platform == "linux":  # macOS cannot safely fork once such libraries are loaded
             conf.set("spark.python.daemon.module", warming.__name__)
-        conf.setAll(list((_FOR_SMALL_INPUT if _is_small(arguments) else _FOR_LARGE_INPUT).items()))
+        conf.setAll(list(local_settings(arguments).items()))
     # These go on the JVM's command line, which every user can read. The rest follow once it runs.
     conf.setAll([(name, value) for name, value in arguments.spark_settings.items() if not is_secret(name)])
     with tempfile.TemporaryFile("w+", errors="replace") as log:
@@ -180,14 +179,6 @@ def _log_pipe(arguments: Arguments) -> int:
 
     threading.Thread(target=relay, daemon=True).start()
     return write_end
-
-
-def _is_small(arguments: Arguments) -> bool:
-    source = Path(arguments.input)
-    limit = _SMALL_BYTES / _COMPRESSION_RATIO if source.suffix.lower() in _COMPRESSED else _SMALL_BYTES
-    with suppress(OSError):
-        return arguments.command == "demo" or (source.is_file() and source.stat().st_size < limit)
-    return False
 
 
 def _driver_heap_mib() -> int:

@@ -23,6 +23,7 @@ from kmeans_spark.io.publishing import ASSIGNMENTS, ASSIGNMENTS_CSV, SUCCESS, St
 from kmeans_spark.io.reading.parquet_shares import WRITER_VERSION, UnreadableError
 from kmeans_spark.io.reading.splits import Share
 from kmeans_spark.io.reading.table import ROW_COLUMN
+from kmeans_spark.spark.worker import end_task
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -60,6 +61,8 @@ class _Writer:
             return None
         except InputError as failure:
             return failure  # Spark would try the task again, to no purpose
+        finally:
+            end_task()
 
     def _write(self, batches: Iterable[pa.RecordBatch]) -> _Draft:
         import pyarrow.parquet as pq

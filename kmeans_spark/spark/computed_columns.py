@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 from pyspark.sql import DataFrame, functions
 
-from kmeans_spark.spark.internals import raise_input_errors_from_actions
+from kmeans_spark.spark.internals import end_worker_quietly, raise_input_errors_from_actions
 from kmeans_spark.spark.udf_arguments import Unpacking, udf_arguments
 
 Compute: TypeAlias = Callable[[Sequence[pa.Array]], list[pa.Array]]
@@ -48,12 +48,14 @@ def _vectorised(compute: Compute, unpack: Unpacking, result_type: str, batch_row
         return results[0] if len(results) == 1 else pa.StructArray.from_arrays(results, names)
 
     def cluster(batches: Any) -> Any:
+        end_worker_quietly()
         return map(computed, _joined(batches, batch_rows, pa.concat_arrays))
 
     def through_pandas(batches: Any) -> Any:
         """A struct comes and goes as a pandas DataFrame."""
         import pandas as pd
 
+        end_worker_quietly()
         for columns in _joined(batches, batch_rows, pd.concat):
             result = computed(map(_from_pandas, columns))
             yield (pa.RecordBatch.from_struct_array(result) if pa.types.is_struct(result.type) else result).to_pandas()

@@ -19,6 +19,7 @@ from kmeans_spark.features.cells import joined
 from kmeans_spark.io.filesystem import Files
 from kmeans_spark.io.reading.sources import Source, read_start
 from kmeans_spark.spark import internals
+from kmeans_spark.spark.worker import end_task
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -169,6 +170,7 @@ def map_splits(
 
     def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield pa.record_batch([[pickle.dumps(list(summarise(batches)))]], ["summaries"])
+        end_task()
 
     rows = frame.mapInArrow(task, "summaries binary").collect()
     return dict(sorted((pair for row in rows for pair in pickle.loads(row.summaries)), key=lambda pair: pair[0]))

@@ -54,7 +54,8 @@ def fetch_displayed_rows(
     minimum = min_rows_per_cluster(budget, len(sizes))
     listed = np.isin(np.arange(len(sizes)), largest(sizes, MAX_LISTED_CLUSTERS)) & (sizes > 0)
     if source.name or source.row_number:
-        table = _chosen_rows(frame, clustering, listed, np.maximum(budget * sizes // sizes.sum(), minimum))
+        quotas = np.maximum(budget * sizes // sizes.sum(), minimum)
+        table = _chosen_rows(frame, clustering, listed, quotas, is_numbered=bool(source.row_number))
         if table is not None:
             return replace(label_rows(*_points_and_names(table, preparation), assigner, overlap), complete=False)
 
@@ -64,7 +65,7 @@ def fetch_displayed_rows(
     has_extremes = rows * values_per_row <= _MAX_VALUES_READ_UNNAMED
     wanted = listed & (has_extremes | (counts == 0))
     quotas = np.where(wanted & (counts < minimum), minimum, 0)
-    if (table := _chosen_rows(frame, clustering, wanted, quotas)) is not None:
+    if (table := _chosen_rows(frame, clustering, wanted, quotas, is_numbered=False)) is not None:
         fetched = label_rows(*_points_and_names(table, preparation), assigner, None)
         is_new = ~np.isin(sampled.distances, fetched.distances) & (quotas[sampled.labels] == 0)
         points = stack([fetched.points, sample[np.flatnonzero(is_new)]])
@@ -81,7 +82,9 @@ def _every_row(frame: DataFrame, source: RowSource) -> pa.Table:
     return table.filter(table["weight"].to_numpy() > 0).sort_by("number")
 
 
-def _chosen_rows(frame: DataFrame, clustering: Clustering, wanted: Mask, quotas: Ints) -> pa.Table | None:
+def _chosen_rows(
+    frame: DataFrame, clustering: Clustering, wanted: Mask, quotas: Ints, is_numbered: bool
+) -> pa.Table | None:
     """Of each wanted cluster: its nearest rows, its farthest, and its quota of others. Row order has no effect."""
     if not wanted.any():
         return None
@@ -105,8 +108,8 @@ def _chosen_rows(frame: DataFrame, clustering: Clustering, wanted: Mask, quotas:
     role = f"""CASE WHEN distance <= {of_cluster(near)} THEN 'near'
                     WHEN distance >= {of_cluster(far)} THEN 'far'
                     WHEN {draw} < {of_cluster(rates)} THEN 'drawn' END"""
-    order = f"""CASE role WHEN 'near' THEN distance WHEN 'far' THEN -distance END,
-                {draw}, name, number, xxhash64({", ".join(frame.columns)})"""
+    last_resort = "number" if is_numbered else f"xxhash64({', '.join(frame.columns)})"
+    order = f"CASE role WHEN 'near' THEN distance WHEN 'far' THEN -distance END, {draw}, name, {last_resort}"
     table = to_arrow(
         frame.selectExpr("*", f"{role} AS role")
         .where("role IS NOT NULL AND weight > 0")
