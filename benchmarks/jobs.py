@@ -10,11 +10,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from math import nan
 from pathlib import Path
 
 import pyarrow.dataset
 
+import kmeans_spark
 from benchmarks.harness import heading, print_machine, row, timed
 from benchmarks.workloads import WORKLOADS, Workload
 
@@ -98,20 +98,25 @@ def floors():
     row(script("empty_job")[0], run(["kmeans-spark", "demo"])[0])
 
 
-def first_runs(source, workload, prepare, folder):
-    """The seconds of `prepare` and of two fits, on a machine that has nothing of ours in its cache."""
-    fresh = {"XDG_CACHE_HOME": str(folder / "cache"), "NUMBA_CACHE_DIR": ""}
-    preparing = run(prepare, fresh)[0] if prepare else nan
-    command = ["kmeans-spark", "fit", source, "-k", workload.k, "--output", folder / "fit", "--overwrite"]
-    return preparing, run(command, fresh)[0], run(command, fresh)[0]
+def first_runs(source, workload, precompiles, folder):
+    """The seconds of precompiling and of two fits, with a copy of the package and nothing of ours in the cache."""
+    package = Path(kmeans_spark.__file__).parent
+    shutil.copytree(package, folder / "code" / package.name, ignore=shutil.ignore_patterns("compiled"))
+    fresh = {"PYTHONPATH": str(folder / "code"), "XDG_CACHE_HOME": str(folder / "cache"), "NUMBA_CACHE_DIR": ""}
+    precompiling = ""
+    if precompiles:
+        precompiling = run([sys.executable, "-P", "-m", "kmeans_spark.precompile"], fresh)[0]
+        fresh["XDG_CACHE_HOME"] = os.devnull  # as where there is no home
+    command = ["kmeans-spark", "fit", source, "-k", workload.k, "--output"]
+    return precompiling, *(run([*command, folder / output], fresh)[0] for output in ("first", "second"))
 
 
 def fresh_machine():
-    heading("A fresh machine, on plain", "", "preparing, s", "first run, s", "second run, s", "difference")
+    heading("A fresh machine, on plain", "", "precompiling, s", "first run, s", "second run, s", "difference")
     workload, stored = INPUTS["plain"]
-    for title, prepare in {"after pip install": None}.items():
-        preparing, first, second = in_scratch(first_runs, stored(workload), workload, prepare)
-        row(title, preparing if prepare else "", first, second, first - second)
+    for title, precompiles in {"as pip installs it": False, "precompiled, with no home": True}.items():
+        precompiling, first, second = in_scratch(first_runs, stored(workload), workload, precompiles)
+        row(title, precompiling, first, second, first - second)
 
 
 def main():

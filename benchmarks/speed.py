@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from pyspark.sql import functions
@@ -19,7 +20,7 @@ from kmeans_spark.kmeans.fitting import fit
 from kmeans_spark.kmeans.sampling.dataset_stats import dataset_stats
 
 ITERATIONS = 20
-REPEATS = 3  # of whatever takes seconds; what takes minutes runs once
+REPEATS = 3  # where both sides are quick enough to repeat; elsewhere each side's first run is timed
 
 
 def ours_iterations(frame, k, count=ITERATIONS):
@@ -33,7 +34,9 @@ def warm_up(spark, workloads):
         frame = spark.read.parquet(small.parquet())
         count_labels(peers.mllib_iterations(frame, small.k, 5), peers.as_vectors(frame))
         count_labels(KMeans(k=small.k).fit(frame), frame)
-        workload.parquet()
+        ours_iterations(frame.where("features IS NOT NULL"), small.k, 5)  # through Spark's reader
+        for file in Path(workload.parquet()).iterdir():
+            file.read_bytes()  # into the page cache, so that the side that goes first does not pay for the disk
 
 
 def count_labels(model, frame):
@@ -43,18 +46,19 @@ def count_labels(model, frame):
 def iterations(spark, workloads):
     title = f"{ITERATIONS} iterations, from Parquet to centroids (MLlib on {peers.mllib_blas(spark)})"
     heading(title, "", "ours, s", "MLlib, s", "ratio", "ours through Spark's reader, s", "ratio", "iterations")
-    ratios = []
+    ratios, general_ratios = [], []
     for workload in workloads:
         path, k = workload.parquet(), workload.k
-        ours, model = timed(lambda path=path, k=k: ours_iterations(spark.read.parquet(path), k), REPEATS)
+        ours, model = timed(lambda path=path, k=k: ours_iterations(spark.read.parquet(path), k))
         # Any filter or computed column makes Spark do the reading, as on HDFS or S3.
         filtered = spark.read.parquet(path).where("features IS NOT NULL")
-        general, _ = timed(lambda frame=filtered, k=k: ours_iterations(frame, k), REPEATS)
+        general, _ = timed(lambda frame=filtered, k=k: ours_iterations(frame, k))
         theirs, rival = timed(lambda path=path, k=k: peers.mllib_iterations(spark.read.parquet(path), k, ITERATIONS))
         ratios.append(theirs / ours)
+        general_ratios.append(theirs / general)
         counts = f"{model.summary.numIter} and {rival.summary.numIter}"
-        row(workload.name, ours, theirs, ratios[-1], general, theirs / general, counts)
-    print(f"\nGeometric mean: {geometric_mean(ratios):.1f}")
+        row(workload.name, ours, theirs, ratios[-1], general, general_ratios[-1], counts)
+    print(f"\nGeometric means: {geometric_mean(ratios):.1f} and {geometric_mean(general_ratios):.1f}")
 
 
 def default(spark, workloads):
@@ -63,7 +67,7 @@ def default(spark, workloads):
     ratios = []
     for workload in workloads:
         path, k, points = workload.parquet(), workload.k, workload.points()
-        ours, model = timed(lambda path=path, k=k: KMeans(k=k).fit(spark.read.parquet(path)), REPEATS)
+        ours, model = timed(lambda path=path, k=k: KMeans(k=k).fit(spark.read.parquet(path)))
         sklearn, centroids = timed(lambda points=points, k=k: peers.sklearn_default(points, k))
         mllib, rival = timed(lambda path=path, k=k: peers.mllib_default(spark.read.parquet(path), k))
         costs = [
@@ -80,10 +84,9 @@ def transform(spark, workloads):
         frame = spark.read.parquet(workload.parquet())
         model = ours_iterations(frame, workload.k)
         rival, vectors = model.toMLlib(), peers.as_vectors(frame)
-        ours, _ = timed(lambda model=model, frame=frame: count_labels(model, frame), REPEATS)
-        theirs, _ = timed(
-            lambda rival=rival, frame=vectors: count_labels(rival, frame), REPEATS if workload.width < 100 else 1
-        )
+        repeats = REPEATS if workload.width < 100 else 1
+        ours, _ = timed(lambda model=model, frame=frame: count_labels(model, frame), repeats)
+        theirs, _ = timed(lambda rival=rival, frame=vectors: count_labels(rival, frame), repeats)
         row(workload.name, ours, theirs, theirs / ours)
 
 
@@ -101,7 +104,7 @@ def core(workloads):
         points = workload.points().astype(np.float32)
         start = points[np.random.default_rng(1).choice(len(points), workload.k, replace=False)]
         core_iterations(points[:20_000], start)
-        ours, clustering = timed(lambda points=points, start=start: core_iterations(points, start), REPEATS)
+        ours, clustering = timed(lambda points=points, start=start: core_iterations(points, start))
         rivals = peers.sklearn_iterations, peers.faiss_iterations, peers.superkmeans_iterations
         sklearn, faiss, pruned = (timed(lambda run=run, x=points, c=start: run(x, c, ITERATIONS))[0] for run in rivals)
         limit = 2 * points.size * workload.k * ITERATIONS / flops
