@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame, functions, types
 from kmeans_spark.features.encoding import EncodedColumn, Encoding, FeatureOptions
 from kmeans_spark.features.encoding_plan import MAX_CATEGORIES, Columns, check_kind, plan, refuse_absent, refuse_type
 from kmeans_spark.features.sql import quoted
+from kmeans_spark.spark.first_rows import first_rows_by_arrow
 
 
 def _is_vector(data_type: types.DataType) -> bool:
@@ -71,6 +72,8 @@ class _FrameColumns(Columns):
         if _is_vector(data_type):
             fields = functions.unwrap_udt(value)
             length = functions.coalesce(fields["size"], functions.size(fields["values"]))
+        elif (rows := first_rows_by_arrow(self._frame.select(value), 1)) and rows[0][0] is not None:
+            return len(rows[0][0])
         else:
             length = functions.size(value)
         first = self._frame.where(value.isNotNull()).select(length).first()

@@ -36,6 +36,7 @@ class ParquetScan:
 
     schema: pa.Schema  # the columns to read, with the types that Spark gives them
     files: tuple[tuple[str, int], ...]
+    as_spark_splits: tuple[Split, ...] = ()  # in the order of Spark's rows
 
     def splits(self, tasks: int) -> list[list[Split]]:
         """An equal run of bytes for each task."""
@@ -64,7 +65,8 @@ def plain_parquet_scan(frame: "DataFrame") -> ParquetScan | None:
     types = [
         field.dataType.sqlType() if hasattr(field.dataType, "sqlType") else field.dataType for field in frame.schema
     ]
-    return ParquetScan(pa.schema(zip(columns, map(internals.arrow_type, types), strict=True)), tuple(files))
+    schema = pa.schema(zip(columns, map(internals.arrow_type, types), strict=True))
+    return ParquetScan(schema, tuple(files), tuple(Split(*each) for each in ranges))
 
 
 def load_splits(

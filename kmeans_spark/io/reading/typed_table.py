@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from kmeans_spark.features.guesses import InputColumn, Kind, is_named_as_date, is_named_as_identifier
 from kmeans_spark.features.sql import quoted
@@ -13,6 +14,7 @@ from kmeans_spark.io.reading.column_types import ColumnType
 from kmeans_spark.io.reading.read_options import FORMATS, ReadOptions
 from kmeans_spark.io.reading.sources import Source, plain_failure
 from kmeans_spark.io.reading.table import SAMPLE_ROWS, Table, with_sql
+from kmeans_spark.spark.first_rows import first_rows_by_arrow
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, DataFrameReader, SparkSession
@@ -96,7 +98,7 @@ def table_of(frame: DataFrame, files: tuple[str, ...], description: str, options
     named = [name for name in numbers if is_named_as_identifier(name) or is_named_as_date(name)]
     others = [name for name in types if kinds[name] == "text" or types[name] in _INTEGERS]
     sampled = list(dict.fromkeys(named + others[:_SAMPLED_COLUMNS] + numbers[:_SAMPLED_COLUMNS]))
-    rows = frame.selectExpr(*map(quoted, sampled)).take(SAMPLE_ROWS) if sampled else []
+    rows = _first_rows(frame.selectExpr(*map(quoted, sampled))) if sampled else []
     samples = {
         name: tuple(str(value) for value in values if value is not None and value == value)
         for name, values in zip(sampled, zip(*rows, strict=True), strict=False)
@@ -104,6 +106,10 @@ def table_of(frame: DataFrame, files: tuple[str, ...], description: str, options
     columns = (InputColumn(name, kind, sample=samples.get(name, ())) for name, kind in kinds.items())
     texts = {name: ColumnType.of_stored_text(name, options) for name, kind in kinds.items() if kind == "text"}
     return Table(frame, tuple(columns), files, None, description, (), texts, options.na)
+
+
+def _first_rows(frame: DataFrame) -> Sequence[tuple[Any, ...]]:
+    return first_rows_by_arrow(frame, SAMPLE_ROWS) or frame.take(SAMPLE_ROWS)
 
 
 def _kind(type_name: str) -> Kind:
