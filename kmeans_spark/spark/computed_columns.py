@@ -1,7 +1,7 @@
 """Adding columns that a function computes from Arrow arrays. Other columns never leave the JVM."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, functions
@@ -29,14 +29,14 @@ def with_computed(
     `lengths` has the usual number of values in each input. Batches are joined until they have `batch_rows` rows.
     """
     raise_input_errors_from_actions()
-    values, kinds = [sql.rpartition(" AS ")[0] for sql in inputs], list(outputs.values())
-    arguments, unpack = udf_arguments(frame, values, lengths if _THROUGH_PANDAS else ())
+    first, kinds = inputs[0].rpartition(" AS ")[0], list(outputs.values())
+    arguments, unpack = udf_arguments(frame, inputs, lengths if _THROUGH_PANDAS else ())
     result_type = kinds[0] if len(kinds) == 1 else ", ".join(f"r{at} {kind}" for at, kind in enumerate(kinds))
     result = _vectorised(compute, unpack, result_type, batch_rows)(*arguments)
     fields = [result] if len(kinds) == 1 else [result[f"r{at}"] for at in range(len(kinds))]
     # Spark 4.3 feeds a function straight from a columnar scan, which fails on vector columns. A filter that
     # keeps every row puts the scan's rows in between.
-    frame = frame.where(f"{values[0]} IS NULL OR {values[0]} IS NOT NULL")
+    frame = frame.where(f"{first} IS NULL OR {first} IS NOT NULL")
     named = zip(fields, outputs, strict=True)
     return frame.select("*", *(field.alias(name, metadata=metadata.get(name, {})) for field, name in named))
 
@@ -65,9 +65,9 @@ def _vectorised(compute: Compute, unpack: Unpacking, result_type: str, batch_row
         from pandas import Series
 
         through_pandas.__annotations__ = {"batches": Iterator[tuple[Series, ...]], "return": Iterator[Series]}
-        return functions.pandas_udf(through_pandas, result_type)  # type: ignore[call-overload]
+        return cast(Any, functions).pandas_udf(through_pandas, result_type)
     cluster.__annotations__ = {"batches": Iterator[tuple[pa.Array, ...]], "return": Iterator[pa.Array]}
-    return functions.arrow_udf(cluster, result_type)  # type: ignore[call-overload]
+    return cast(Any, functions).arrow_udf(cluster, result_type)
 
 
 def _joined(batches: Iterable[Any], rows: int, join: Callable[[Any], Any]) -> Iterator[Sequence[Any]]:

@@ -1,4 +1,4 @@
-"""The form in which columns cross from the JVM to a Python function, where their own form would be slow."""
+"""The form in which columns cross from the JVM to Python, where their own form would be slow."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, functions, types
 
-# Spark compares each argument of a function with every other, and Python makes each by several calls to the JVM.
+# Spark compiles code for each column at each step, and compares each argument of a function with every other.
 _MAX_SEPARATE_NUMBERS = 100
 # pandas makes an object of each array, which costs as much as this many columns do.
 _MAX_SPREAD_LENGTH = 16
@@ -41,8 +41,12 @@ class Unpacking:
         return [inputs[at] for at in range(len(inputs))]
 
 
-def udf_arguments(frame: DataFrame, inputs: Sequence[str], lengths: Sequence[int]) -> tuple[list[Column], Unpacking]:
-    """The arguments for these SQL expressions. `lengths`: how long each array should be, if it must pass by pandas."""
+def udf_arguments(frame: DataFrame, aliased: Sequence[str], lengths: Sequence[int]) -> tuple[list[Column], Unpacking]:
+    """The columns that carry these SQL expressions, each of which has an alias.
+
+    `lengths` says how long each array should be, if it must pass through pandas.
+    """
+    inputs = [sql.rpartition(" AS ")[0] for sql in aliased]
     together: Any = frame.selectExpr(f"struct({', '.join(inputs)})").schema[0].dataType
     kinds = [each.dataType.simpleString() for each in together]
     arguments, unpacking = [], Unpacking()

@@ -11,7 +11,7 @@ def test_hundreds_of_numbers_cross_as_two_arrays_and_arrive_as_they_were(spark):
     cells = [f"{kind}(nullif(id + {at}, 7) / 4) AS x{at}" for at, kind in enumerate(kinds)]
     frame = spark.range(0, 9, numPartitions=1).selectExpr(*cells, "string(id) AS word")
     inputs = [f"{name} AS c{at}" for at, name in enumerate(frame.columns)]
-    assert len(udf_arguments(frame, frame.columns, ())[0]) == 3
+    assert len(udf_arguments(frame, inputs, ())[0]) == 3
 
     def echo(arrays):
         assert (arrays[0].type, arrays[1].type) == (pa.float32(), pa.float64())
@@ -25,7 +25,7 @@ def test_hundreds_of_numbers_cross_as_two_arrays_and_arrive_as_they_were(spark):
 @pytest.mark.parametrize("kind", ["float", "double"])
 def test_short_arrays_that_cross_as_columns_come_back_whole(kind, spark):
     frame = spark.sql("VALUES (array(1, 2.5)), (NULL), (array(NULL, 4)), (array(5, 6, 7)), (array()) AS t(v)")
-    arguments, unpack = udf_arguments(frame, [f"cast(v AS array<{kind}>)"], [2])
+    arguments, unpack = udf_arguments(frame, [f"cast(v AS array<{kind}>) AS c0"], [2])
     types = [pa.int32(), *[pa.type_for_alias(kind)] * 2]
     columns = list(map(pa.array, zip(*frame.select(arguments).collect(), strict=True), types))
     assert unpack(columns)[0].value_lengths().to_pylist() == [2, None, 2, 3, 0]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql.functions import expr
 
 from kmeans_spark.features.planning import selection
 from kmeans_spark.features.preparation import Preparation
@@ -23,6 +24,7 @@ from kmeans_spark.report.content.displayed_rows import (
     min_rows_per_cluster,
 )
 from kmeans_spark.report.queries.row_source import RowSource, to_arrow
+from kmeans_spark.spark.udf_arguments import udf_arguments
 
 _MIN_ROWS = 200
 _MAX_VALUES = 4_000_000
@@ -36,19 +38,25 @@ def fetch_displayed_rows(
     source: RowSource, rows: int, preparation: Preparation, clustering: Clustering, overlap: float | None
 ) -> DisplayedRows:
     """The rows for the map and the cards, in one Spark job at most. `rows` is the size of `source`."""
-    frame = source.frame.selectExpr(
-        *selection(source.frame, preparation.encoding.columns),
+    features, unpack = udf_arguments(source.frame, selection(source.frame, preparation.encoding.columns), lengths=())
+    others = (
         f"left(string({source.sql(source.name)}), {_MAX_NAME_LENGTH}) AS name",
         f"bigint({source.sql(source.row_number)}) AS number",
         f"double({source.sql(source.weight, '1')}) AS weight",
         f"{source.sql(source.cluster)} AS cluster",
         f"{source.sql(source.distance)} / {preparation.scaling.common_unit!r}D AS distance",
     )
+    frame = source.frame.select(*(each.alias(f"c{at}") for at, each in enumerate(features)), *map(expr, others))
+
+    def points_and_names(table: pa.Table) -> tuple[Rows, list[str]]:
+        columns = unpack([column.combine_chunks() for column in table.columns[: len(features)]])
+        return _points_and_names(pa.table(columns, list(preparation.columns)), table, preparation)
+
     sample, sizes, assigner = clustering.sample.rows, clustering.sizes, clustering.assigner
     values_per_row = max(sample.size / sample.shape[0], 1)
     budget = int(np.clip(_MAX_VALUES / values_per_row, _MIN_ROWS, MAX_ROWS))
     if rows <= budget:
-        return label_rows(*_points_and_names(_every_row(frame, source), preparation), assigner, overlap)
+        return label_rows(*points_and_names(_every_row(frame, source)), assigner, overlap)
 
     budget = budget * 3 // 4  # the rest is for small clusters and the extremes
     minimum = min_rows_per_cluster(budget, len(sizes))
@@ -57,7 +65,7 @@ def fetch_displayed_rows(
         quotas = np.maximum(budget * sizes // sizes.sum(), minimum)
         table = _chosen_rows(frame, clustering, listed, quotas, is_numbered=bool(source.row_number))
         if table is not None:
-            return replace(label_rows(*_points_and_names(table, preparation), assigner, overlap), complete=False)
+            return replace(label_rows(*points_and_names(table), assigner, overlap), complete=False)
 
     # Rows without names are no better than the fit's sample, so only what that lacks is fetched.
     sampled = label_rows(sample, [""] * sample.shape[0], assigner, overlap)
@@ -66,7 +74,7 @@ def fetch_displayed_rows(
     wanted = listed & (has_extremes | (counts == 0))
     quotas = np.where(wanted & (counts < minimum), minimum, 0)
     if (table := _chosen_rows(frame, clustering, wanted, quotas, is_numbered=False)) is not None:
-        fetched = label_rows(*_points_and_names(table, preparation), assigner, None)
+        fetched = label_rows(*points_and_names(table), assigner, None)
         is_new = ~np.isin(sampled.distances, fetched.distances) & (quotas[sampled.labels] == 0)
         points = stack([fetched.points, sample[np.flatnonzero(is_new)]])
         sampled = label_rows(points, [""] * points.shape[0], assigner, overlap)
@@ -120,9 +128,8 @@ def _chosen_rows(
     return table and table.sort_by([(column, "ascending") for column in ("cluster", "role", "rank")])
 
 
-def _points_and_names(table: pa.Table, preparation: Preparation) -> tuple[Rows, list[str]]:
+def _points_and_names(features: pa.Table, table: pa.Table, preparation: Preparation) -> tuple[Rows, list[str]]:
     """Of the rows that can be clustered. A row without a name gets its number, if it has one."""
-    columns = list(preparation.columns)
-    usable, points = preparation.points(table.select(range(len(columns))).rename_columns(columns))
+    usable, points = preparation.points(features)
     rows = table.select(["name", "number"]).filter(usable).to_pylist()
     return points, [(row["name"] or "").strip() or (f"row {row['number']}" if row["number"] else "") for row in rows]
