@@ -37,6 +37,13 @@ def timed(action, repeats=1):
     return float(np.median(seconds)), result
 
 
+def await_archive(folder):
+    """A machine's second fit leaves a process behind, which makes the archive of Spark's classes."""
+    deadline = time.monotonic() + 600
+    while folder and any(folder.glob("*.classes")) and time.monotonic() < deadline:
+        time.sleep(0.5)
+
+
 def cost_of(points, centroids, search_type=np.float64):
     """Every side's centroids are costed by this one function, in float64, with none of our code.
 

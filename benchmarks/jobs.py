@@ -15,8 +15,9 @@ from pathlib import Path
 import pyarrow.dataset
 
 import kmeans_spark
-from benchmarks.harness import heading, print_machine, row, timed
+from benchmarks.harness import await_archive, heading, print_machine, row, timed
 from benchmarks.workloads import WORKLOADS, Workload
+from kmeans_spark.cli.class_archive import archive_folder
 
 PEERS = {"mllib": "MLlib", "sklearn": "scikit-learn"}
 # By row: the workload, and how it is stored.
@@ -99,7 +100,7 @@ def floors():
 
 
 def first_runs(source, workload, precompiles, folder):
-    """The seconds of precompiling and of two fits, with a copy of the package and nothing of ours in the cache."""
+    """The seconds of precompiling and of three fits, with a copy of the package and nothing of ours in the cache."""
     package = Path(kmeans_spark.__file__).parent
     shutil.copytree(package, folder / "code" / package.name, ignore=shutil.ignore_patterns("compiled"))
     fresh = {"PYTHONPATH": str(folder / "code"), "XDG_CACHE_HOME": str(folder / "cache"), "NUMBA_CACHE_DIR": ""}
@@ -108,15 +109,16 @@ def first_runs(source, workload, precompiles, folder):
         precompiling = run([sys.executable, "-P", "-m", "kmeans_spark.precompile"], fresh)[0]
         fresh["XDG_CACHE_HOME"] = os.devnull  # as where there is no home
     command = ["kmeans-spark", "fit", source, "-k", workload.k, "--output"]
-    return precompiling, *(run([*command, folder / output], fresh)[0] for output in ("first", "second"))
+    first, second = (run([*command, folder / output], fresh)[0] for output in ("first", "second"))
+    await_archive(folder / "cache/kmeans-spark/java")
+    return precompiling, first, second, run([*command, folder / "third"], fresh)[0]
 
 
 def fresh_machine():
-    heading("A fresh machine, on plain", "", "precompiling, s", "first run, s", "second run, s", "difference")
+    heading("A fresh machine, on plain", "", "precompiling, s", "first run, s", "second, s", "third, s")
     workload, stored = INPUTS["plain"]
     for title, precompiles in {"as pip installs it": False, "precompiled, with no home": True}.items():
-        precompiling, first, second = in_scratch(first_runs, stored(workload), workload, precompiles)
-        row(title, precompiling, first, second, first - second)
+        row(title, *in_scratch(first_runs, stored(workload), workload, precompiles))
 
 
 def main():
@@ -129,7 +131,9 @@ def main():
     if unknown := {*rows} - {*INPUTS, *others} | {*peers} - {*PEERS}:
         parser.error(f"no such row or peer: {', '.join(unknown)}")
     print_machine()
-    in_scratch(ours, _SMALL.parquet(), _SMALL)  # only the row `fresh` is of a first run
+    for _ in range(2):  # only the row `fresh` is of a machine's first runs
+        in_scratch(ours, _SMALL.parquet(), _SMALL)
+    await_archive(archive_folder())
     if inputs := [name for name in rows if name in INPUTS]:
         compare(inputs, peers)
     for name, measure in others.items():

@@ -5,15 +5,27 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from pyspark.sql import functions
 
 from benchmarks import peers
-from benchmarks.harness import CORES, cost_of, geometric_mean, heading, print_machine, row, start_spark, timed
+from benchmarks.harness import (
+    CORES,
+    await_archive,
+    cost_of,
+    geometric_mean,
+    heading,
+    print_machine,
+    row,
+    start_spark,
+    timed,
+)
 from benchmarks.workloads import WORKLOADS
 from kmeans_spark import KMeans
+from kmeans_spark.cli.class_archive import archive_folder
 from kmeans_spark.kmeans.data.dataset import MemoryDataset
 from kmeans_spark.kmeans.fit_options import FitOptions
 from kmeans_spark.kmeans.fitting import fit
@@ -118,14 +130,14 @@ def sports():
             ["kmeans-spark", "demo", "--output", f"{folder}/demo", "--overwrite"],
             [sys.executable, "-m", "benchmarks.scripts.mllib_sports", "data/sports.csv"],
         )
-        rounds = [
-            [
-                timed(lambda command=command: subprocess.run(command, check=True, capture_output=True))[0]
-                for command in commands
-            ]
-            for _ in range(1 + 5)
-        ]
-    ours, theirs = np.median(rounds[1:], axis=0).tolist()  # the first round fills caches
+
+        def one_round():
+            return [timed(partial(subprocess.run, command, check=True, capture_output=True))[0] for command in commands]
+
+        for _ in range(2):  # which fill the caches
+            one_round()
+        await_archive(archive_folder())
+        ours, theirs = np.median([one_round() for _ in range(5)], axis=0).tolist()
     row(ours, theirs, theirs / ours)
 
 

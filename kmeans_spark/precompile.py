@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from os import cpu_count
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -28,7 +29,7 @@ from kmeans_spark.kmeans.sampling.dataset_stats import dataset_stats
 class _Rehearsal:
     """A fit that calls the kernels of one kind of input."""
 
-    init: str = "auto"
+    init: Literal["auto", "random"] = "auto"
     dtype: str = "float64"
     rows: int = 300
     width: int = 4

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from kmeans_spark.cli import warming
 from kmeans_spark.cli.arguments import Arguments, is_secret
+from kmeans_spark.cli.class_archive import ClassArchive
 from kmeans_spark.cli.java import java_problem
 from kmeans_spark.cli.tuning import local_settings
 from kmeans_spark.machine import memory_bytes
@@ -59,9 +60,10 @@ def spark_session(arguments: Arguments, meanwhile: Callable[[], object]) -> Iter
         return
     if not arguments.verbose:
         warnings.filterwarnings("ignore", module="pyspark")
+    archive = ClassArchive(arguments)
     with ExitStack() as cleanup:
         with ThreadPoolExecutor(1) as background:
-            launched = background.submit(_gateway, arguments)
+            launched = background.submit(_gateway, arguments, archive)
             meanwhile()
             if arguments.command != "predict":
                 from kmeans_spark.precompile import compiling_beside
@@ -69,7 +71,10 @@ def spark_session(arguments: Arguments, meanwhile: Callable[[], object]) -> Iter
                 cleanup.enter_context(compiling_beside())
             warming.load_libraries()
             gc.freeze()  # collecting among the libraries' objects would add half a second to the exit
-        context = cleanup.enter_context(_spark_context(launched.result(), arguments))
+        gateway = launched.result()
+        java_property = gateway.jvm.java.lang.System.getProperty
+        cleanup.enter_context(archive.made_afterwards(java_property("java.home"), java_property("java.class.path")))
+        context = cleanup.enter_context(_spark_context(gateway, arguments))
         if str(context.master).startswith("local"):
             threading.Thread(target=_start_workers, args=(context,), daemon=True).start()
         cleanup.enter_context(reporting_waits(context))
@@ -80,7 +85,7 @@ def spark_session(arguments: Arguments, meanwhile: Callable[[], object]) -> Iter
 def _spark_context(gateway: Any, arguments: Arguments) -> Iterator[SparkContext]:
     from pyspark import SparkContext
 
-    from kmeans_spark.spark.internals import launched_conf
+    from kmeans_spark.spark.internals import launched_conf, stop_at_once
 
     conf = launched_conf(gateway).setAll(list(arguments.spark_settings.items()))
     for name, value in _defaults(conf.get("spark.master") or "local[*]", arguments, gateway.jvm).items():
@@ -93,7 +98,7 @@ def _spark_context(gateway: Any, arguments: Arguments) -> Iterator[SparkContext]
         yield context
     finally:
         with suppress(Exception):  # the JVM may be what failed
-            context.stop()
+            stop_at_once(context)
 
 
 def root_cause(failure: BaseException) -> str:
@@ -133,7 +138,7 @@ def _has_metastore(jvm: Any) -> bool:
     return loader.getResource("hive-site.xml") is not None or Path("metastore_db").is_dir()
 
 
-def _gateway(arguments: Arguments) -> Any:
+def _gateway(arguments: Arguments, archive: ClassArchive) -> Any:
     from pyspark import SparkConf
 
     from kmeans_spark.spark.internals import launch_jvm
@@ -153,7 +158,7 @@ def _gateway(arguments: Arguments) -> Any:
     if re.fullmatch(r"local(\[.*\])?", master):
         if sys.platform == "linux":  # macOS cannot safely fork once such libraries are loaded
             conf.set("spark.python.daemon.module", warming.__name__)
-        conf.setAll(list(local_settings(arguments).items()))
+        conf.setAll(list(local_settings(arguments, archive.java_option()).items()))
     # These go on the JVM's command line, which every user can read. The rest follow once it runs.
     conf.setAll([(name, value) for name, value in arguments.spark_settings.items() if not is_secret(name)])
     with tempfile.TemporaryFile("w+", errors="replace") as log:

@@ -28,8 +28,13 @@ _FOR_SMALL_INPUT = {
 }
 
 
-def local_settings(arguments: Arguments) -> dict[str, str]:
-    """They change how long a run takes, and never its result."""
+def local_settings(arguments: Arguments, java_option: str = "") -> dict[str, str]:
+    """They change how long a run takes, and never its result. The JVM gets `java_option` too."""
+    settings = _for_input(arguments)
+    return settings | {_JAVA_OPTIONS: f"{settings[_JAVA_OPTIONS]} {java_option}".strip()}
+
+
+def _for_input(arguments: Arguments) -> dict[str, str]:
     size, is_read_by_arrow = (0, True) if arguments.command == "demo" else _survey(arguments.input)
     if size < _SMALL_BYTES:
         return _FOR_SMALL_INPUT

@@ -135,4 +135,4 @@ def _join_csv(drafts: Sequence[_Draft], names: Sequence[str], path: Path) -> Non
         file.write(spreadsheet.csv_text(names, ()).encode())
         for draft in drafts:
             with draft.csv.open("rb") as part:
-                shutil.copyfileobj(part, file)
+                shutil.copyfileobj(part, file, 1 << 20)

@@ -5,6 +5,7 @@ import inspect
 import os
 import re
 import sys
+import threading
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -45,6 +46,18 @@ def launched_conf(gateway: Any) -> Any:
     from pyspark import SparkConf
 
     return SparkConf(_jvm=gateway.jvm)
+
+
+def stop_at_once(context: Any) -> None:
+    """Stop Spark, without waiting up to a second for its server of accumulators to notice."""
+    server, context._accumulatorServer = context._accumulatorServer, None
+    try:
+        context.stop()
+    finally:
+        if server is not None:
+            if isinstance(server.server_address, str):  # a Unix socket
+                Path(server.server_address).unlink(missing_ok=True)
+            threading.Thread(target=server.shutdown, daemon=True).start()
 
 
 def import_worker() -> None:
