@@ -5,10 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kmeans_spark.errors import InputError
+from kmeans_spark.io.reading import ReadOptions
+from kmeans_spark.io.reading.column_types import infer_types
+from kmeans_spark.io.reading.delimited.delimited_table import _with_rows
 from kmeans_spark.io.reading.delimited.packing import packs
 from kmeans_spark.io.reading.delimited.parsing import Layout
 from kmeans_spark.io.reading.delimited.records import Dialect
 from kmeans_spark.io.reading.delimited.row_scan import combine, scan_split, scan_splits
+from kmeans_spark.io.reading.delimited.sections import between_sections
 
 LAYOUT = Layout(Dialect(",", "utf-8"), 1, ("name", "x"), ("name", "x"))
 USUAL = ["a,1", "b,2.5", "c,NA", "d,oops", '"e\nf",007', ""]
@@ -17,11 +21,16 @@ FILES = st.tuples(st.lists(st.sampled_from(USUAL * 8 + ODD), max_size=4), st.sam
 
 
 def outcome(scans, count):
+    """All that the reader takes from the scans. They also hold candidates for odd rows, which it weighs."""
+    paths = [f"{file}.csv" for file in range(count)]
     try:
-        total = combine(dict(sorted(scans)), [f"{file}.csv" for file in range(count)])
+        total = combine(dict(sorted(scans)), paths)
+        last_rows = [*(total.rows_before[file, 0] for file in range(1, count)), total.rows]
+        between = between_sections(total.odd_rows, paths, last_rows, True)
     except InputError as error:
         return str(error)
-    return total.rows, total.rows_before, total.odd_rows, total.counts
+    counts = _with_rows(total.counts, [row for row in total.odd_rows if row.cells], ())
+    return total.rows, total.rows_before, between, infer_types(counts, paths, ReadOptions(), ",")
 
 
 @settings(max_examples=100)
