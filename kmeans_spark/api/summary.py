@@ -62,7 +62,7 @@ class KMeansSummary:
     @cached_property
     def stability(self) -> Stability | None:
         """By cluster, from 0 to 1: how fully it comes back in refits of resampled rows. None past k = 50."""
-        return stability(self.clustering, self._result.options)
+        return stability(self.clustering, self._result.options, self.size_limits)
 
     @cached_property
     def scores(self) -> Scores:

@@ -105,6 +105,13 @@ def test_predict_on_the_training_data_repeats_the_fit(cli, shops, summary_of):
     assert f"Cluster 1: 2 rows (40%). {summary_of('out')['descriptions'][1]}\n" in listing
 
 
+def test_predict_names_the_row_and_the_feature_behind_a_rise_in_cost(cli, shops):
+    (shops / "new.csv").write_text("x,y\n" + "0,0\n2,0\n1,0\n10,10\n12,10\n" * 8 + "1,900\n")
+    done = cli("predict @new.csv --model @out/model --output @new")
+    assert "only because of 1 row, which lies far out in y." in done.err
+    assert "Cluster 0: 24 rows (59%). low" in done.out
+
+
 def test_predict_finds_columns_by_name_and_fills_one_that_is_empty(cli, shops, summary_of):
     (shops / "new.csv").write_text("y,X,shop\n,12,p\n,0,q\n")
     cli("predict @new.csv --model @out --output @new --cluster-column segment")

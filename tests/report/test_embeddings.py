@@ -51,6 +51,7 @@ def test_the_vectors_are_not_fetched_again_for_very_many_clusters_but_rows_can_s
     page = model.report(nameCol="title").html()
     assert len(data_in(page)["offMap"]) == len(data_in(page)["names"]) == 54
     assert '<div id="lookup" role="search">' in page and "With a column that names" not in page
+    assert "unnamed row" not in page
 
 
 def test_an_excluded_column_describes_nothing(model):

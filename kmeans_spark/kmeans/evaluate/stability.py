@@ -5,23 +5,26 @@ Runs that agree only show that the search is repeatable. Here the rows change, a
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 from kmeans_spark.kernels.arrays import Floats, Labels, Rows, for_kernel
-from kmeans_spark.kmeans.assigner import nearest
+from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.data.blocks import to_dense
 from kmeans_spark.kmeans.evaluate.far_rows import without_outliers
 from kmeans_spark.kmeans.evaluate.principal_components import rough_basis
 from kmeans_spark.kmeans.fit_options import FitOptions
 from kmeans_spark.kmeans.geometry import Geometry
-from kmeans_spark.kmeans.init.search import Search, search_problem
+from kmeans_spark.kmeans.init.limited_search import LimitedSearch, Solution, iteration_work
+from kmeans_spark.kmeans.init.search import Search, SearchResult, search_problem
 from kmeans_spark.kmeans.init.seeding import greedy_rows
 from kmeans_spark.kmeans.result import Clustering, Sample
+from kmeans_spark.kmeans.sampling.priority import thinned
 
 # By cluster, from 0 to 1. None for a cluster that the sample holds too little of.
 Stability: TypeAlias = tuple[float | None, ...]
+Found = TypeVar("Found", SearchResult, Solution)
 
 MAX_K = 50  # past this, the refits would take over a tenth of a small job
 RESAMPLES = 20
@@ -31,18 +34,27 @@ _MIN_POINTS = 10  # of a cluster, in a sample that is not all the data
 _AXES_PER_CLUSTER, _MAX_AXES = 4, 64  # that wide rows are refitted on. With more, a refit would find noise.
 _SEARCH_WORK = 15 * 10**6  # cycles for each refit
 _SEARCH_FAILED = 1.01  # times the cost that the fit's own centroids reach
+# Under size limits an iteration costs far more, so there are few of them, on fewer points.
+_LIMITED_POINTS, _LIMITED_POINTS_PER_CLUSTER = 1000, 40
+_FRESH_ITERATIONS, _ITERATIONS_FROM_FIT = 10, 3
 _TOLERANCE = 1e-4
 _THREADS = 2
 
 
-def stability(clustering: Clustering, options: FitOptions) -> Stability | None:
+def stability(
+    clustering: Clustering, options: FitOptions, size_bounds: tuple[float, float] | None = None
+) -> Stability | None:
     """Each cluster's mean Jaccard index with its best match in refits of resamples of the fit's sample.
 
+    `size_bounds` are the fit's limits on each cluster's weight.
     None if k is over `MAX_K`, or there are not two clusters to compare.
     """
     if (k := len(clustering.centroids)) > MAX_K:
         return None
     sample = without_outliers([clustering])[0].sample
+    shares = None if size_bounds is None else np.array(size_bounds) / clustering.weights.sum()
+    if shares is not None:
+        sample = thinned(sample, max(_LIMITED_POINTS, _LIMITED_POINTS_PER_CLUSTER * k))
     labels = clustering.assigner.labels(sample.rows)
     # A cluster that the sample all but missed is set aside with its centroid, which would else split another.
     judged = np.flatnonzero(np.bincount(labels, _draws(sample), k) >= (1 if sample.complete else _MIN_POINTS))
@@ -51,7 +63,7 @@ def stability(clustering: Clustering, options: FitOptions) -> Stability | None:
     kept = np.flatnonzero(np.isin(labels, judged))
     rows, centroids = _narrowed(sample.rows[kept], sample.weights[kept], clustering.centroids[judged], options.geometry)
     labels = np.searchsorted(judged, labels[kept]).astype(np.int32)
-    bootstrap = _Bootstrap(rows, sample.weights[kept], _draws(sample)[kept], labels, centroids, options)
+    bootstrap = _Bootstrap(rows, sample.weights[kept], _draws(sample)[kept], labels, centroids, options, shares)
     with ThreadPoolExecutor(_THREADS) as pool:
         means = np.mean(list(pool.map(bootstrap.agreement, range(RESAMPLES))), axis=0)
     by_cluster = dict(zip(judged.tolist(), means.round(3).tolist(), strict=True))
@@ -76,22 +88,37 @@ class _Bootstrap:
     labels: Labels
     centroids: Floats
     options: FitOptions
+    size_shares: Floats | None  # the minimum and the maximum of a cluster, as shares of the weight
 
     def agreement(self, resample: int) -> Floats:
         """(k,): how well a refit of this resample brings each cluster back, judged on all the points."""
         rng = np.random.default_rng([self.options.seed % 2**64, resample])
         counts = rng.multinomial(round(self.draws.sum()), self.draws / self.draws.sum())
         drawn = np.flatnonzero(counts)
-        centroids = self._refit(self.rows[drawn], (self.weights * counts / self.draws)[drawn], rng)
-        return best_jaccard(self.labels, nearest(self.rows, centroids), self.weights, len(self.centroids))
+        refitted = self._refit(self.rows[drawn], (self.weights * counts / self.draws)[drawn], rng)
+        return best_jaccard(self.labels, refitted.labels(self.rows), self.weights, len(self.centroids))
 
-    def _refit(self, rows: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
+    def _refit(self, rows: Floats, weights: Floats, rng: np.random.Generator) -> Assigner:
         """A fresh search. A start from the fit would stay where it is, so that only stands in for one that fails."""
-        problem = search_problem(rows, weights, self.centroids, self.options.geometry, complete=False)
+        geometry = self.options.geometry
+        problem = search_problem(rows, weights, self.centroids, geometry, complete=False)
         search = Search(problem, rng, _TOLERANCE, trail_share=0)
         fresh = search.run(rows[greedy_rows(rows, weights, len(self.centroids), rng)], _SEARCH_WORK)
-        from_fit = search.run(self.centroids, budget=0)
-        return (from_fit if fresh.cost > _SEARCH_FAILED * from_fit.cost else fresh).centroids
+        if self.size_shares is None:
+            return Assigner(_unless_failed(fresh, search.run(self.centroids, budget=0)).centroids)
+
+        def within_limits(start: Floats, iterations: int) -> Solution:
+            limited = LimitedSearch(rows, weights, (minimum, maximum), geometry, rng)
+            limited.budget = iterations * iteration_work(len(rows), *start.shape)
+            return limited.converge(start)
+
+        minimum, maximum = self.size_shares * weights.sum()
+        from_fit = within_limits(self.centroids, _ITERATIONS_FROM_FIT)
+        return _unless_failed(within_limits(fresh.centroids, _FRESH_ITERATIONS), from_fit).assigner
+
+
+def _unless_failed(fresh: Found, from_fit: Found) -> Found:
+    return from_fit if fresh.cost > _SEARCH_FAILED * from_fit.cost else fresh
 
 
 def _draws(sample: Sample) -> Floats:

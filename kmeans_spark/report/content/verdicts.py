@@ -38,7 +38,12 @@ def verdicts(findings: Findings) -> list[Verdict]:
 
 def _separation(scores: Scores) -> Verdict:
     if scores.silhouette is None:
-        return Verdict("Separation", "Not defined", "too few clusters or rows to score", "plain")
+        return Verdict(
+            "Separation",
+            "Not defined",
+            "there is one cluster" if scores.k == 1 else "too few sampled rows per cluster",
+            "plain",
+        )
     word = next((word for floor, word in _SEPARATION if scores.silhouette > floor), _SEPARATION[-1][1])
     detail = f"silhouette {scores.silhouette:.2f}, where 1 is best"
     return Verdict("Separation", word, detail, "good" if scores.silhouette > 0.5 else "caution")

@@ -145,3 +145,12 @@ def test_past_2048_clusters_davies_bouldin_is_estimated_from_some_of_them():
     assert sum(value is not None for value in scores.cluster_davies_bouldin) == 1500
     expected = metrics.davies_bouldin_score(points, nearest(points, found.centroids))
     assert scores.davies_bouldin == pytest.approx(expected, rel=0.02)
+
+
+def test_trimmed_rows_decide_neither_the_scores_nor_k():
+    groups = three_groups(330)
+    found = cluster(np.vstack([groups, np.random.default_rng(0).normal(0, 3000, (10, 3))]), range(2, 7), outliers=0.01)
+    scores, labels = found.choice.k_scores[1], found.assigner.labels(groups)
+    assert (len(found.sizes), found.outlier_rows) == (3, 10)
+    assert scores.silhouette == pytest.approx(metrics.silhouette_score(groups, labels))
+    assert scores.calinski_harabasz == pytest.approx(metrics.calinski_harabasz_score(groups, labels))

@@ -8,6 +8,7 @@ from sklearn.metrics.cluster import contingency_matrix
 from kmeans_spark.kmeans.evaluate.stability import best_jaccard, stability
 from kmeans_spark.kmeans.fit_options import FitOptions
 from kmeans_spark.kmeans.geometry import COSINE
+from kmeans_spark.kmeans.size_limits import SizeLimits
 from tests import reference
 from tests.kmeans.fits import cluster
 
@@ -74,6 +75,14 @@ def test_a_cluster_that_the_sample_misses_is_not_judged_and_does_not_unsettle_th
 def test_a_cluster_that_rests_on_one_heavy_row_is_unstable():
     points = np.append(np.linspace(0, 1, 100), 50)[:, None]
     assert stability_of(points, 2, weights=np.append(np.ones(100), 30))[1] < 0.9
+
+
+def test_refits_keep_the_size_limits():
+    # Equal halves cut the large group at a place that is steady, but that no refit without limits would choose.
+    points = np.append(np.linspace(0, 1, 300), np.linspace(9, 10, 100))[:, None]
+    options = FitOptions(range(2, 3), limits=SizeLimits(balanced=True))
+    found = cluster(points, 2, limits=options.limits)
+    assert min(stability(found, options, size_bounds=(200, 200))) > 0.9 > 0.7 > max(stability(found, options))
 
 
 @pytest.mark.parametrize("k", [1, 51])
