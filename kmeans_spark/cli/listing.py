@@ -10,7 +10,7 @@ from typing import Any
 
 from kmeans_spark.escaping import printable
 from kmeans_spark.kmeans.evaluate.stability import MAX_K, STABLE, UNSTABLE
-from kmeans_spark.report.wording import counted, joined, number, percent, size_limits
+from kmeans_spark.report.wording import amount, counted, joined, number, percent, size_limits
 
 _WIDTH = 100
 _MAX_ITEMS = 30
@@ -75,7 +75,7 @@ def _clusters(summary: Mapping[str, Any], members: Sequence[Member]) -> list[lis
     for cluster in listed:
         heading = f"Cluster {cluster}: {counted(sizes[cluster], 'row')} ({percent(sizes[cluster] / labelled)})"
         if weights:
-            heading += f", weight {number(weights[cluster])} ({percent(weights[cluster] / (sum(weights) or 1))})"
+            heading += f", weight {amount(weights[cluster])} ({percent(weights[cluster] / (sum(weights) or 1))})"
         if stability and stability[cluster] is not None:
             heading += f", stability {stability[cluster]:.2f}"
         description = descriptions and descriptions[cluster]

@@ -160,7 +160,7 @@ class Report:
             displayed = self._displayed_rows()
             lacks_names = self.source.name and not displayed.complete and self.rows <= _MAX_SEARCHABLE_ROWS
             every_name = fetch_every_name(self.source) if lacks_names else []
-        profiled_rows = int(self.clustering.sizes.sum()) - self.clustering.outlier_rows
+        of_every_row = {} if self.clustering.outlier_rows else profiles
         return Findings(
             clustering=self.clustering,
             scores=self.get_scores(),
@@ -172,7 +172,7 @@ class Report:
             rows=self.rows,
             every_name=every_name,
             profiles=profiles,
-            filled_cells=filled_cells(preparation, profiles, profiled_rows, self.unplaced_rows),
+            filled_cells=filled_cells(preparation, of_every_row, int(self.clustering.sizes.sum()), self.unplaced_rows),
             title=self.title,
             settings=settings,
             has_names=bool(self.source.name or self.source.row_number),

@@ -23,6 +23,11 @@ def number(value: float | None, digits: int = 4) -> str:
     return f"{value + 0.0:.{digits}g}"
 
 
+def amount(total: float) -> str:
+    """A total, such as a weight, written like the counts beside it."""
+    return f"{total:,.0f}" if 1000 <= total < 1e13 else number(total)
+
+
 def digits_to_distinguish(values: Floats) -> int:
     """Enough significant digits to tell apart values that are close together, as latitudes are."""
     finite = values[np.isfinite(values)]
@@ -51,10 +56,10 @@ def counted(count: int, noun: str) -> str:
 
 def size_limits(minimum: float, maximum: float, total: float, is_weighted: bool) -> str:
     """Such as "at least 50 rows in each cluster". A maximum of the `total` is no limit."""
-    low, high = (number(limit, 6) if is_weighted else f"{limit:,.0f}" for limit in (minimum, maximum))
-    amount = f"at least {low}" if maximum >= total else f"{low} to {high}" if minimum else f"at most {high}"
-    amount = low if minimum == maximum else amount
-    return f"a weight of {amount} in each cluster" if is_weighted else f"{amount} rows in each cluster"
+    low, high = amount(minimum), amount(maximum)
+    span = f"at least {low}" if maximum >= total else f"{low} to {high}" if minimum else f"at most {high}"
+    span = low if minimum == maximum else span
+    return f"a weight of {span} in each cluster" if is_weighted else f"{span} rows in each cluster"
 
 
 def joined(items: Sequence[object]) -> str:

@@ -67,8 +67,8 @@ def test_weights_stability_limits_and_outliers_are_told():
     summary = FITTED | {"stability": [0.412, None], "outlier_rows": 12, "outlier_distance": 4.567}
     summary |= {"columns": SUMMARY["columns"] | {"weight": "w"}, "size_limits": {"minimum": 900, "maximum": 4000}}
     listing = fit_listing(summary, [])
-    assert "Cluster 0: 1 row (<1%), weight 3000 (75%), stability 0.41\n" in listing
-    assert "Cluster 1: 999 rows (>99%), weight 1000 (25%)\n" in listing
+    assert "Cluster 0: 1 row (<1%), weight 3,000 (75%), stability 0.41\n" in listing
+    assert "Cluster 1: 999 rows (>99%), weight 1,000 (25%)\n" in listing
     assert "Size limits: a weight of at least 900 in each cluster." in listing
     assert "Outliers: 12 rows (1.2%) farther than 4.57 from" in listing
     assert "Cluster 0 is under 0.6" in listing and "Cluster 1 is too small" in listing

@@ -57,5 +57,5 @@ def test_descriptions_profiles_and_scores_leave_the_outliers_out(fitted):
 def test_the_page_gives_the_weights_and_the_limits(fitted):
     _, model, report = fitted
     page, first = report.html(), model.summary.predictions.toPandas().query("prediction == 0")
-    assert f"weight {first.w.sum():.0f}, 67% · stability 1.00 · {first.prediction_outlier.sum()} outliers" in page
-    assert "size limits: a weight of at least 1200 in each cluster" in page
+    assert f"weight {first.w.sum():,.0f}, 67% · stability 1.00 · {first.prediction_outlier.sum()} outliers" in page
+    assert "size limits: a weight of at least 1,200 in each cluster" in page

@@ -107,8 +107,8 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset), autoescape=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    helpers = (wording.clipped, wording.counted, wording.number, wording.percent, style.colour_of, style.glyph_of)
-    environment.filters |= {helper.__name__: helper for helper in helpers}
+    texts = (wording.amount, wording.clipped, wording.counted, wording.number, wording.percent)
+    environment.filters |= {helper.__name__: helper for helper in (*texts, style.colour_of, style.glyph_of)}
     constants = {
         "version": __version__,
         "max_numbered": MAX_NUMBERED_CENTROIDS,
