@@ -9,6 +9,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any, TypeAlias
 from uuid import uuid4
 
@@ -26,7 +27,7 @@ from kmeans_spark.spark.fingerprint import Fingerprint, fingerprint_of
 from kmeans_spark.spark.memory import WorkerMemory
 from kmeans_spark.spark.recovery import Receipt
 from kmeans_spark.spark.stored_rows import StoredRows, is_lopsided
-from kmeans_spark.spark.worker import partition_id, run_task
+from kmeans_spark.spark.worker import end_task, partition_id, run_task
 
 Batches: TypeAlias = Iterable[pa.RecordBatch]
 Opener: TypeAlias = Callable[[Batches], Iterable[Any]]  # from a task's input to its blocks and receipts
@@ -45,31 +46,26 @@ class FrameRows(StoredRows):
 
     def __init__(self, frame: DataFrame, to_blocks: ToBlocks, files: Files, allowance: WorkerMemory) -> None:
         super().__init__(files, allowance)
-        self._frame, self._to_blocks, self._spark, self._is_shuffled = frame, to_blocks, frame.sparkSession, False
+        self._frame, self._to_blocks, self._is_shuffled = frame, to_blocks, False
         # A range has a partition for each core.
-        last_row = self._spark.range(_MAX_CORES).where(f"id = {_MAX_CORES - 1}")
+        last_row = frame.sparkSession.range(_MAX_CORES).where(f"id = {_MAX_CORES - 1}")
         self._cores: int = last_row.selectExpr("spark_partition_id() + 1").collect()[0][0]
+        self._every_core = frame.sparkSession.range(16 * self._cores)  # with rows enough for a cluster that grows
 
     def attempt(self, function: BlockFunction, shared: Any, shares: Collection[int], reread: bool) -> dict[Any, Any]:
         if reread:
             source = self._frame.where(f"spark_partition_id() IN ({', '.join(map(str, shares))})")
-            opener: Opener = partial(_read_partition, self.store, self._to_blocks, shares)
+            opener: Opener = partial(_reread, self.store, self._to_blocks, shares)
             return _map_reduce(source, len(shares), opener, function, shared)
         # The largest first, so that tasks end together.
         stored = sorted((self.handles[share] for share in shares if self.handles[share].name), key=lambda at: -at.rows)
         # Only the driver has use for the sums of a fingerprint.
         wanted = [Handle(at.partition, at.name, at.blocks, Fingerprint(at.rows)) for at in stored]
         opener = partial(_claim_partitions, self.store, wanted, uuid4().hex)
-        return _map_reduce(self._every_core(), self._cores, opener, function, shared) if wanted else {}
-
-    def _every_core(self) -> DataFrame:
-        """A row or more for each core, even of a cluster that has grown."""
-        return self._spark.range(16 * self._cores)
+        return _map_reduce(self._every_core, self._cores, opener, function, shared) if wanted else {}
 
     def _read(self) -> Iterable[Handle]:
-        opener = partial(_read_partition, self.store, self._to_blocks, None, opens=False)
-        handles: list[Handle] = _map_reduce(self._frame, 1, opener, _handles_of, None).get("handles", [])
-        return handles
+        return _collect(self._frame.mapInArrow(partial(_load, self.store, self._to_blocks), _PAIRS)).values()
 
     def _should_read_otherwise(self) -> bool:
         if self._is_shuffled or not is_lopsided([handle.rows for handle in self.handles.values()], self._cores):
@@ -78,7 +74,7 @@ class FrameRows(StoredRows):
         return True
 
     def _remove(self) -> None:
-        _map_reduce(self._every_core(), 1, partial(_remove, self.store), _handles_of, None)
+        self._every_core.mapInArrow(partial(_remove, self.store), _PAIRS).collect()
 
 
 def _map_reduce(source: DataFrame, tasks: int, opener: Opener, function: BlockFunction, shared: Any) -> dict[Any, Any]:
@@ -87,6 +83,10 @@ def _map_reduce(source: DataFrame, tasks: int, opener: Opener, function: BlockFu
     pairs = source.mapInArrow(partial(_map, opener, work), _PAIRS)
     if tasks > FEW_TASKS or tasks * len(work) > _FEW_BYTES:  # a task's sums are about as large as the centroids
         pairs = pairs.repartition("key").mapInArrow(_reduce, _PAIRS)
+    return _collect(pairs)
+
+
+def _collect(pairs: DataFrame) -> dict[Any, Any]:
     return add_by_key(pickle.loads(row.pair) for row in pairs.collect())
 
 
@@ -116,22 +116,36 @@ def _claim_partitions(store: BlockStore, wanted: list[Handle], token: str, _: Ba
             yield Receipt(handle.partition)
 
 
-def _read_partition(
-    store: BlockStore, to_blocks: ToBlocks, wanted: Collection[int] | None, batches: Batches, opens: bool = True
-) -> Iterator[Block | Receipt]:
-    """Store the task's rows, and give their blocks if it `opens` them. A worker with no disk passes them on."""
-    if wanted is not None and partition_id() not in wanted:
+def _load(store: BlockStore, to_blocks: ToBlocks, batches: Batches) -> Iterator[pa.RecordBatch]:
+    if _has_disk(store):
+        handle = store.write(partition_id(), to_blocks, batches)
+    else:
+        handle = deque(_pass_on(store, to_blocks, batches), 1).pop()
+    deque(batches, 0)
+    end_task()
+    return _as_batches([(handle.partition, handle)])
+
+
+def _reread(store: BlockStore, to_blocks: ToBlocks, wanted: Collection[int], batches: Batches) -> Iterator[Any]:
+    """Read the task's rows again, and give their blocks and a receipt."""
+    if partition_id() not in wanted:
         return
     if _has_disk(store):
         handle = store.write(partition_id(), to_blocks, batches)
-        yield from store.blocks(handle) if opens else ()
+        items: Iterable[Block | Handle] = chain(store.blocks(handle), [handle])
     else:
-        fingerprint = Fingerprint()
-        for block in gathered((block for batch in batches for block in to_blocks(batch)), store.allowance.block_bytes):
-            fingerprint += fingerprint_of(block, with_sums=True)
-            yield from [block] if opens else ()
-        handle = Handle(partition_id(), fingerprint=fingerprint)
-    yield Receipt(handle.partition, handle)
+        items = _pass_on(store, to_blocks, batches)
+    for item in items:
+        yield Receipt(item.partition, item) if isinstance(item, Handle) else item
+
+
+def _pass_on(store: BlockStore, to_blocks: ToBlocks, batches: Batches) -> Iterator[Any]:
+    """For a worker with no disk: the blocks as they are read, and then a handle with no name."""
+    fingerprint = Fingerprint()
+    for block in gathered((block for batch in batches for block in to_blocks(batch)), store.allowance.block_bytes):
+        fingerprint += fingerprint_of(block, with_sums=True)
+        yield block
+    yield Handle(partition_id(), fingerprint=fingerprint)
 
 
 def _has_disk(store: BlockStore) -> bool:
@@ -142,10 +156,8 @@ def _has_disk(store: BlockStore) -> bool:
         return False
 
 
-def _handles_of(receipt: Any, _: None) -> Iterator[tuple[str, list[Handle]]]:
-    yield "handles", [receipt.renewed]
-
-
-def _remove(store: BlockStore, _: Batches) -> Iterable[Any]:
+def _remove(store: BlockStore, batches: Batches) -> Iterator[pa.RecordBatch]:
+    deque(batches, 0)
     store.remove()
-    return ()
+    end_task()
+    return iter(())

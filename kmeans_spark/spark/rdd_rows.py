@@ -138,7 +138,8 @@ class ClusterRows(RddRows):
 
     def _remove(self) -> None:
         self._cached.unpersist()
-        super()._remove()
+        if internals.executor_count(self._context):  # else the blocks are gone, and a job might wait for ever
+            super()._remove()
 
 
 def even_shares(sizes: list[int], max_tasks: int) -> list[Share]:

@@ -1,6 +1,7 @@
 import os
 import stat
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from kmeans_spark import InputError, KMeans
 from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.data.blocks import as_block
 from kmeans_spark.kmeans.lloyd import lloyd
-from kmeans_spark.spark import rdd_dataset, rdd_rows
+from kmeans_spark.spark import opening, rdd_dataset, rdd_rows
 from kmeans_spark.spark.parquet_scan import plain_parquet_scan
 from kmeans_spark.spark.rdd_dataset import RddDataset
 from tests import reference
@@ -172,3 +173,9 @@ def test_wide_rows_give_the_bits_of_a_fit_in_memory_through_files_or_a_shuffle(s
     points, before = reference.blobs(5000, 200, 100, spread=6).astype(np.float32), leftovers(spark)
     found = KMeans(k=300).fit(spark.read.parquet(reference.write_parquet(points, tmp_path, files=3))).summary.clustering
     assert (fingerprint(found), leftovers(spark)) == (fingerprint(cluster(points, 300)), before)
+
+
+def test_a_local_fit_on_windows_is_refused_before_it_loads(spark, parquet, monkeypatch):
+    monkeypatch.setattr(opening, "sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(InputError, match="WSL"):
+        fit(spark.read.parquet(parquet))
