@@ -30,7 +30,9 @@ class WorkerMemory:
     def under(cls, settings: Settings) -> "WorkerMemory":
         """What Spark's settings allow. YARN counts a mapped page once for each worker that has touched it."""
         master = settings("spark.master") or ""
-        granted = settings("spark.executor.pyspark.memory") or settings("spark.executor.memoryOverhead")
+        granted = settings("spark.executor.pyspark.memory")
+        if master.partition("[")[0] != "local":  # which has no container, whatever spark-defaults.conf says
+            granted = granted or settings("spark.executor.memoryOverhead")
         if not granted and master.startswith(("local", "spark://")):
             return cls()
         heap = _size(settings("spark.executor.memory") or "1g")

@@ -66,7 +66,7 @@ def test_a_worker_maps_no_more_than_its_allowance_and_the_block_in_hand(scratch,
 @pytest.mark.parametrize(
     ("settings", "limit"),
     [
-        ({"master": "local[4]"}, None),
+        ({"master": "local[4]", "executor.memoryOverhead": "1g"}, None),
         ({"master": "spark://host:7077"}, None),
         ({"master": "yarn"}, 384 * MIB),
         ({"master": "k8s://host", "executor.memory": "40g", "executor.cores": "4"}, 1024 * MIB),
