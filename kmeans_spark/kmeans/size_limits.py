@@ -33,6 +33,11 @@ class SizeLimits:
         minimum, maximum = _amount(self.minimum, 0.0, totals), _amount(self.maximum, totals.weight, totals)
         return (minimum, maximum) if totals.is_weighted else (math.ceil(minimum), math.floor(maximum))
 
+    def shares(self, k: int, totals: Totals) -> tuple[float, float]:
+        """Those bounds as shares of the whole, for a sample."""
+        minimum, maximum = self.bounds(k, totals)
+        return minimum / totals.weight, maximum / totals.weight
+
     def possible(self, ks: range, totals: Totals) -> range:
         """The values of k for which the limits can be met. If there is none, an InputError gives the numbers."""
         if self.balanced:

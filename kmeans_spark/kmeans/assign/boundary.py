@@ -36,6 +36,7 @@ class Boundary:
     weights: Floats  # that each stands for
     is_certain: Mask  # whether it stands for itself alone
     is_complete: bool  # every row is here
+    hashes: Hashes | None = None  # of their values, ascending
 
     @classmethod
     def of(cls, rows: Rows, weights: Floats, assigner: Assigner, listed: int) -> "Boundary":
@@ -66,13 +67,14 @@ def draw_boundary(
     rows = drawn.rows
     with np.errstate(divide="ignore"):
         chances = np.clip(rows.importance / drawn.cut, min(_EVEN_SHARE * size / stats.count, 1), 1)
-    _, first, slots = np.unique(rows.values, return_index=True, return_inverse=True)
+    hashes, first, slots = np.unique(rows.values, return_index=True, return_inverse=True)
     return Boundary(
         loads=found["loads"].rounded(assigner.shape[0])[:, 0],
         choices=Choices(rows.clusters[first], rows.priced[first]),
         weights=np.bincount(slots, rows.copies * rows.weights / chances).astype(np.float64),
         is_certain=np.bincount(slots, chances < 1) == 0,
         is_complete=not drawn.cut,
+        hashes=hashes,
     )
 
 

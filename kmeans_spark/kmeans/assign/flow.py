@@ -65,6 +65,11 @@ class Flow:
         return flow
 
     @property
+    def flows(self) -> Floats:
+        """(n, m): the weight of each row that is in each of its choices."""
+        return self.network.flows.reshape(-1, self.network.width)
+
+    @property
     def loads(self) -> Floats:
         """(k,): the weight in each cluster."""
         loads: Floats = self.network.quotas + self.network.excess[:-1]
@@ -82,7 +87,7 @@ class Flow:
         Split rows join clusters in a forest. From a root outwards, each cluster takes or gives up those that are
         left, and so makes up for the one row that was decided for it.
         """
-        flows, clusters = (each.reshape(-1, self.network.width) for each in (self.network.flows, self.network.clusters))
+        flows, clusters = self.flows, self.network.clusters.reshape(self.flows.shape)
         slots: Ints = flows.argmax(axis=1)
         loads, shared = self.loads, defaultdict(list)
         undecided = set(np.flatnonzero(np.count_nonzero(flows, axis=1) > 1).tolist())

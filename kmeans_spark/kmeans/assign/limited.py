@@ -1,30 +1,29 @@
 """The assigner that keeps the clusters' sizes within limits, by giving each cluster a price."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import count, islice
 from typing import Any, Self
 
 import numpy as np
 
-from kmeans_spark.kernels.arrays import Floats, Ints, Labels, Mask
+from kmeans_spark.kernels.arrays import Floats, Ints, Labels
 from kmeans_spark.kmeans.assign.boundary import Boundary, draw_boundary
 from kmeans_spark.kmeans.assign.flow import Bounds
-from kmeans_spark.kmeans.assign.pricing import MAX_CHOICES, MIN_ROWS_PER_CLUSTER, Pricing, after_move, find_prices
+from kmeans_spark.kmeans.assign.nudging import nudged
+from kmeans_spark.kmeans.assign.pricing import Predictor, Pricing, in_lots, with_whole_rows
+from kmeans_spark.kmeans.assign.trust_region import MAX_CHOICES, MIN_ROWS_PER_CLUSTER, after_move, find_prices
 from kmeans_spark.kmeans.assigner import Assigner, squared_gaps
 from kmeans_spark.kmeans.data.dataset import Dataset
-from kmeans_spark.kmeans.lloyd import partial_sums
 from kmeans_spark.kmeans.sampling.dataset_stats import DatasetStats
 from kmeans_spark.kmeans.size_limits import SizeLimits
-from kmeans_spark.kmeans.sums import ClusterSums, add_up
+from kmeans_spark.kmeans.sums import ClusterSums
 
 _SAMPLE_CHOICES = 1 << 18
 _MAX_ROUGH_PASSES, _MAX_EXACT_PASSES = 32, 200
 _PASSES_PER_DOUBLING, _MAX_DOUBLINGS = 5, 5  # of the sample, where prices are slow to find
 _TIGHTER_TRIES = 8
-# Where identical or tied rows sit on a boundary, no prices give the exact sizes, but nearby centroids have some.
-_MAX_NUDGES = 24
-_TIE_NUDGE = 1e-5  # of a cluster's radius
-_FIRST_NUDGE, _NUDGE_GROWTH = 0.25, 1.15  # as a share of how far one more row would move the centroid
+_NUDGES = 16  # in a row that do not help, before the limits count as out of reach
 _MAX_GROUP_TO_AVOID = 16  # rows; where larger groups are common, every boundary has one
 
 
@@ -43,7 +42,7 @@ class LimitedAssigner(Assigner):
 
     def adapted(self, data: Dataset) -> Self:
         assigner = self
-        for pricing in islice(self._pricings(data), _MAX_ROUGH_PASSES if self.shape[0] > 1 else 0):
+        for pricing in islice(self._pricings(data, in_lots), _MAX_ROUGH_PASSES if self.shape[0] > 1 else 0):
             assigner = self._priced(pricing)
             if pricing.is_close:
                 break
@@ -68,7 +67,7 @@ class LimitedAssigner(Assigner):
         k = self.shape[0]
         return Bounds(*(np.full(k, bound, np.float64) for bound in self.limits.bounds(k, self.stats.totals)))
 
-    def _pricings(self, data: Dataset, tries: int = 1) -> Iterator[Pricing]:
+    def _pricings(self, data: Dataset, predict: Predictor) -> Iterator[Pricing]:
         k, passes = self.shape[0], count()
 
         def survey(prices: Floats, step: Floats, listed: int) -> Boundary:
@@ -78,13 +77,14 @@ class LimitedAssigner(Assigner):
             return draw_boundary(data, Assigner(self.centroids, prices=prices[:-1]), self.stats, size, listed, step)
 
         step = np.zeros(k) if self.prices is None or self.step is None else self.step
-        return find_prices(survey, self._all_prices, step, self._bounds, tries)
+        return find_prices(survey, self._all_prices, step, self._bounds, predict)
 
     def _priced(self, pricing: Pricing) -> Self:
         return self.replaced(prices=pricing.prices[:-1], level=float(pricing.prices[-1]), step=pricing.step)
 
     def _exactly_priced(self, data: Dataset) -> tuple[Self, Pricing]:
-        for pricing in islice(self._pricings(data, _TIGHTER_TRIES), _MAX_EXACT_PASSES):
+        predict = partial(with_whole_rows, tries=_TIGHTER_TRIES)
+        for pricing in islice(self._pricings(data, predict), _MAX_EXACT_PASSES):
             if pricing.is_exact:
                 return self._priced(pricing), pricing
         raise ArithmeticError(f"No prices met the size limits in {_MAX_EXACT_PASSES} passes.")
@@ -92,27 +92,17 @@ class LimitedAssigner(Assigner):
     def _within_limits(self, data: Dataset) -> Self:
         """Exact prices, for centroids that are nudged if the limits need that."""
         assigner, pricing = self._exactly_priced(data)
-        best, rng, scales = (np.inf, assigner), np.random.default_rng(self.stats.digest), None
-        for attempt in range(_MAX_NUDGES + 1):
-            misses = np.abs(self._bounds.misses(pricing.loads))
-            best = min(best, (misses.sum(), assigner), key=lambda found: found[0])
+        least, best, found_at = np.inf, assigner, 0
+        for attempt in count():
+            misses = self._bounds.misses(pricing.loads)
+            if np.abs(misses).sum() < least:
+                least, best, found_at = np.abs(misses).sum(), assigner, attempt
             # Whole rows explain a miss up to the weight of one that was split. A larger miss comes from ties.
-            is_tied = misses.max() > pricing.largest_split
+            is_tied = np.abs(misses).max() > pricing.largest_split
             is_avoidable = misses.any() and not self.stats.is_weighted and pricing.largest_split <= _MAX_GROUP_TO_AVOID
-            if attempt == _MAX_NUDGES or not (is_tied or is_avoidable):
+            if attempt >= found_at + _NUDGES or not (is_tied or is_avoidable):
                 break
-            if scales is None:
-                sums = add_up(data.map_reduce(partial_sums, assigner).values())
-                radius = np.sqrt(sums.costs.sum() / sums.weights.sum())
-                scales = radius * _TIE_NUDGE, radius * _FIRST_NUDGE / np.maximum(sums.sizes, 1)
-            reach = np.maximum(scales[0], 0 if is_tied and not attempt else scales[1]) * _NUDGE_GROWTH**attempt
-            assigner, pricing = assigner.moved_to(self._nudged(assigner, misses > 0, reach, rng))._exactly_priced(data)
-        return best[1]
-
-    def _nudged(self, tried: Assigner, chosen: Mask, reach: Floats, rng: np.random.Generator) -> Floats:
-        """The centroids that were tried, with the chosen ones put at `reach` from their first places."""
-        directions = rng.normal(size=(np.count_nonzero(chosen), self.shape[1])) * self.centroids.any(axis=0)
-        directions *= np.broadcast_to(reach, len(chosen))[chosen, None] / np.linalg.norm(directions, axis=1)[:, None]
-        centroids = tried.centroids.copy()
-        centroids[chosen] = self.geometry.normalize(self.centroids[chosen] + directions)[0]
-        return centroids
+            assigner, pricing = assigner.moved_to(nudged(data, assigner, pricing, misses, attempt))._exactly_priced(
+                data
+            )
+        return best

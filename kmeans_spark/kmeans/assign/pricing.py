@@ -1,24 +1,17 @@
-"""The search for prices: a trust region around what a sample of rows, each with a few choices, can predict."""
+"""One step of the prices: what a sample of the rows says that they should be, and what they will then do."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
-from kmeans_spark.kernels.arrays import Floats, Mask
+from kmeans_spark.kernels.arrays import Floats, Hashes, Mask
 from kmeans_spark.kmeans.assign.boundary import Boundary
-from kmeans_spark.kmeans.assign.flow import TOLERANCE, Bounds, Flow
+from kmeans_spark.kmeans.assign.flow import TOLERANCE, Bounds, Choices, Flow
 
-_CHOICES = 8
-_MAX_K_TO_LIST = 128  # up to this, rows list every cluster as soon as prices have to move far
-MAX_CHOICES, MIN_ROWS_PER_CLUSTER = 1 << 22, 32  # in a sample; as its rows list more, it has fewer
-_GROWTH = 4  # of the radius
-_STUCK = 0.02  # of the weight that has yet to move; where less does, the choices do not reach far enough
+_LOTS_PER_CLUSTER = 12  # of the weight that has to move
 _SMALL_STEP = 0.2  # of the weight
-
-# From prices, (k + 1,), the step that led to them, (k,), and a number of choices, to the rows under those prices.
-Survey: TypeAlias = Callable[[Floats, Floats, int], Boundary]
 
 
 @dataclass(frozen=True)
@@ -28,61 +21,48 @@ class Pricing:
     prices: Floats  # (k + 1,), as in `Flow.solve`
     step: Floats  # (k,), from the prices before
     flow: Flow
-    loads: Floats  # with every row whole
+    loads: Floats
     moved: float  # the weight that changes cluster
-    largest_split: float  # the weight of the heaviest row that was split before it was made whole
+    largest_split: float  # the weight of the heaviest row that the flow splits
+    split_rows: Hashes | None  # the hashes of all that it splits
     is_close: bool  # the loads will be about as predicted, and those meet the bounds as well as whole rows can
     is_exact: bool  # they will be just as predicted
 
 
-def find_prices(survey: Survey, prices: Floats, step: Floats, bounds: Bounds, tries: int = 1) -> Iterator[Pricing]:
-    """Ever better prices, at one survey each. `tries` is as in `_best_pricing`."""
-    k = len(step)
-    listed = first_choice_count(k)
-    most_listed = max(min(k, MAX_CHOICES // (MIN_ROWS_PER_CLUSTER * k)), listed)
-    boundary = survey(prices, step, listed)
-    radius = boundary.depth
-    while True:
-        yield (pricing := _best_pricing(boundary, prices, bounds, radius, tries))
-        is_stuck = not pricing.flow.is_complete and pricing.moved < _STUCK * np.abs(bounds.misses(pricing.loads)).sum()
-        if (k <= _MAX_K_TO_LIST or is_stuck) and not pricing.is_close and np.ptp(pricing.step) > boundary.depth:
-            listed = most_listed
-        found = survey(pricing.prices, pricing.step, listed)
-        is_as_predicted = np.abs(found.loads - pricing.loads).max() <= TOLERANCE * found.loads.sum()
-        if is_as_predicted and pricing.flow.is_complete:
-            yield replace(pricing, is_close=True, is_exact=True)
-
-        # The prices maximise a concave function. Its slope along the step tells whether that went too far.
-        middle, change = (prices + pricing.prices) / 2, pricing.step - (pricing.prices[-1] - prices[-1])
-        before, after = (
-            ((each.loads - bounds.quotas(each.loads, middle)) * change).sum() for each in (boundary, found)
-        )
-        if found.depth == np.inf > boundary.depth:
-            boundary, prices, radius = found, pricing.prices, np.inf
-        elif is_as_predicted or after >= -before / 2:
-            boundary, prices = found, pricing.prices
-            radius *= _GROWTH if not pricing.flow.is_complete and (is_as_predicted or after > 0) else 1
-        else:
-            radius = min(radius, np.ptp(pricing.step) / 2) / _GROWTH
-            if np.ptp(pricing.step) > boundary.depth:
-                listed = min(2 * listed, most_listed)
+# From the rows under some prices, those prices, the bounds, and how far a price may move, to the next prices.
+Predictor: TypeAlias = Callable[[Boundary, Floats, Bounds, float], Pricing]
 
 
-def first_choice_count(k: int) -> int:
-    """How many clusters a row lists, until prices have to move far."""
-    return k if k < 2 * _CHOICES else _CHOICES
+def with_split_rows(boundary: Boundary, prices: Floats, bounds: Bounds, radius: float) -> Pricing:
+    """The prices of the cheapest flow. A row that it splits ties between its clusters."""
+    flow = Flow.solve(boundary.choices, boundary.weights, boundary.loads, prices, bounds, radius)
+    moved = flow.flows[:, 1:].sum()
+    return _pricing(boundary, prices, flow, flow.network.prices, flow.loads, moved)
 
 
-def after_move(prices: Floats, squared_shifts: Floats) -> Floats:
-    """Prices, (k + 1,), that keep sizes about as they were once the centroids have moved to their means."""
-    return prices + np.append(squared_shifts, 0) if prices.any() else prices
+def in_lots(boundary: Boundary, prices: Floats, bounds: Bounds, radius: float) -> Pricing:
+    """Rough prices, where much weight has to move. In lots of one size, that takes the solver a tenth of the steps."""
+    miss, k = np.abs(bounds.misses(boundary.loads)).sum(), len(boundary.loads)
+    lot = miss / (k * _LOTS_PER_CLUSTER)
+    if lot < boundary.weights.min() / 2 or boundary.weights.max() > bounds.maximum.max():
+        return with_whole_rows(boundary, prices, bounds, radius)
+    lot = max(lot, boundary.weights.min())
+    lots = np.floor(boundary.weights / lot + np.random.default_rng(k).random(len(boundary.weights)))
+    choices = Choices(boundary.choices.clusters[lots > 0], boundary.choices.priced[lots > 0])
+    loads = np.diff(np.round(np.cumsum(boundary.loads) / lot), prepend=0)
+    limits = Bounds(np.floor(bounds.minimum / lot), np.ceil(bounds.maximum / lot))
+    flow = Flow.solve(choices, lots[lots > 0], loads, prices, limits, radius)
+    step, after = (flow.network.prices - prices)[:-1], boundary.loads + lot * (flow.loads - loads)
+    is_close = np.abs(limits.misses(flow.loads)).sum() * lot <= miss / 4 and np.ptp(step) <= 2 * boundary.depth
+    moved = lot * flow.flows[:, 1:].sum()
+    return Pricing(flow.network.prices, step, flow, after, moved, lot, None, bool(is_close), is_exact=False)
 
 
-def _best_pricing(boundary: Boundary, prices: Floats, bounds: Bounds, radius: float, tries: int) -> Pricing:
+def with_whole_rows(boundary: Boundary, prices: Floats, bounds: Bounds, radius: float, tries: int = 1) -> Pricing:
     """The best of up to `tries`. A cluster that whole rows take past a bound gets a tighter one in the next."""
     inner, found = bounds, list[Pricing]()
     for _ in range(tries):
-        found.append(_reprice(boundary, prices, inner, bounds, radius))
+        found.append(_rounded(boundary, prices, inner, bounds, radius))
         misses, total = bounds.misses(found[-1].loads), boundary.loads.sum()
         inward = np.sign(misses) * np.maximum(np.abs(misses), found[-1].largest_split / 2)
         inner = Bounds(inner.minimum - np.minimum(inward, 0), inner.maximum - np.maximum(inward, 0))
@@ -93,30 +73,33 @@ def _best_pricing(boundary: Boundary, prices: Floats, bounds: Bounds, radius: fl
     return min(complete or found, key=lambda pricing: np.abs(bounds.misses(pricing.loads)).sum())
 
 
-def _reprice(boundary: Boundary, prices: Floats, inner: Bounds, bounds: Bounds, radius: float) -> Pricing:
+def _rounded(boundary: Boundary, prices: Floats, inner: Bounds, bounds: Bounds, radius: float) -> Pricing:
     (clusters, priced), k = boundary.choices, len(boundary.loads)
     # Identical rows that weigh more than the maximum fill one cluster, and the others share what is left.
     weights = np.minimum(boundary.weights, np.where(boundary.is_certain, bounds.maximum.max(), np.inf))
     loads = boundary.loads - np.bincount(clusters[:, 0], boundary.weights - weights, k)
-    flow = Flow.solve(
-        boundary.choices, weights, loads, prices, _reachable(inner, loads, weights < boundary.weights), radius
-    )
+    reachable = _reachable(inner, loads, weights < boundary.weights)
+    flow = Flow.solve(boundary.choices, weights, loads, prices, reachable, radius)
 
     slots = flow.whole_rows(bounds)
     new = flow.prices_for(slots) if slots.any() or prices.any() else prices
     slots = (priced + (new - prices)[clusters]).argmin(axis=1) if slots.any() else slots
     moved = np.flatnonzero(slots)
     arrivals, departures = (np.bincount(clusters[moved, at], boundary.weights[moved], k) for at in (slots[moved], 0))
-    is_split = np.count_nonzero(flow.network.flows.reshape(clusters.shape), axis=1) > 1
-    step = (new - prices)[:-1]
-    is_small = boundary.is_complete or arrivals.sum() <= _SMALL_STEP * loads.sum()
+    return _pricing(boundary, prices, flow, new, boundary.loads + arrivals - departures, arrivals.sum())
+
+
+def _pricing(boundary: Boundary, before: Floats, flow: Flow, after: Floats, loads: Floats, moved: float) -> Pricing:
+    step, is_small = (after - before)[:-1], boundary.is_complete or moved <= _SMALL_STEP * loads.sum()
+    is_split = flow.flows.max(axis=1) < boundary.weights - TOLERANCE * loads.sum()
     return Pricing(
-        prices=new,
+        prices=after,
         step=step,
         flow=flow,
-        loads=boundary.loads + arrivals - departures,
-        moved=float(arrivals.sum()),
-        largest_split=float(boundary.weights[is_split | (weights < boundary.weights)].max(initial=0)),
+        loads=loads,
+        moved=moved,
+        largest_split=float(boundary.weights[is_split].max(initial=0)),
+        split_rows=None if boundary.hashes is None else boundary.hashes[is_split],
         is_close=bool(flow.is_complete and is_small and np.ptp(step) <= 2 * boundary.depth),
         is_exact=flow.is_complete and boundary.is_complete and boundary.depth == np.inf,
     )

@@ -9,7 +9,8 @@ from kmeans_spark.kernels.arrays import Floats
 from kmeans_spark.kernels.transport import flow_sums
 from kmeans_spark.kmeans.assign.boundary import Boundary
 from kmeans_spark.kmeans.assign.flow import Bounds
-from kmeans_spark.kmeans.assign.pricing import MAX_CHOICES, after_move, find_prices, first_choice_count
+from kmeans_spark.kmeans.assign.pricing import with_split_rows
+from kmeans_spark.kmeans.assign.trust_region import MAX_CHOICES, after_move, find_prices, first_choice_count
 from kmeans_spark.kmeans.assigner import Assigner, squared_gaps
 from kmeans_spark.kmeans.geometry import Geometry
 from kmeans_spark.kmeans.init.seeding import random_rows
@@ -88,7 +89,7 @@ class LimitedSearch:
                 min(listed, max(MAX_CHOICES // len(rows), 8)),
             )
 
-        for pricing in islice(find_prices(survey, start.prices, np.zeros(k), bounds), _MAX_SURVEYS):
+        for pricing in islice(find_prices(survey, start.prices, np.zeros(k), bounds, with_split_rows), _MAX_SURVEYS):
             self.budget -= iteration_work(len(rows), k, rows.shape[1], pricing.flow.network.width)
             self.budget -= _EDGE_WORK * pricing.flow.work
             if pricing.is_close:

@@ -22,8 +22,8 @@ _LINES = 2  # fixed, so that the number of cores cannot change the result
 _SEARCH_POINTS, _SEARCH_POINTS_PER_CLUSTER = 1 << 12, 64
 _POLISH_FACTOR = 8  # the best line ends on so many times the points
 _MAX_VALUES = 1 << 24
-_BASE_WORK = 3 * 10**9  # cycles, about a second
-_PASSES = 2  # a better start saves more passes than this over the data
+_BASE_WORK = 10**9  # cycles, under a second
+_PASSES = 1  # a better start saves more passes than this over the data
 _MAX_DATA_PER_SAMPLE = 100
 _MIN_ITERATIONS = 16  # that the budget must pay for
 _FULL_BUDGETS = 3  # that a range of k shares
@@ -57,7 +57,7 @@ def _improved(
 ) -> Start:
     assert options.limits is not None
     k, whole = len(start.centroids), replace(points.sample, rows=points.rows)
-    shares = np.array(options.limits.bounds(k, stats.totals)) / stats.weight
+    shares = np.array(options.limits.shares(k, stats.totals))
 
     def search_on(sample: Sample, line: int) -> LimitedSearch:
         minimum, maximum = shares * sample.weights.sum()

@@ -34,13 +34,11 @@ class LloydRun:
         """Iterate until the run converges or reaches its limit."""
         threshold_for = threshold_rule(options.threshold, self.min_saving, self.history if options.limits else ())
         summed = DeltaSums(data, self.totals)
-        if not self.history:
-            self.assigner = self.assigner.adapted(summed)
         while True:
             self._started = time.perf_counter()
             left = 0 if self.converged else options.max_iterations - len(self.history)
-            lloyd(summed, self.assigner, threshold_for, left, self._record)
-            settled = self.assigner.settled(summed)
+            first = self.assigner if self.history else self.assigner.adapted(summed)
+            settled = lloyd(summed, first, threshold_for, left, self._record).settled(summed)
             sizes = self.totals.sums(data, settled).sizes
             if self.history and not sizes.all():
                 if farthest(data, self.assigner, 1) is None:  # there are fewer distinct points than clusters
