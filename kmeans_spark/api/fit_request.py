@@ -17,7 +17,7 @@ from kmeans_spark.options import BY_PARAM, PARAM_DEFAULTS, checked_params
 
 _MAX_VALUES_OF_K = 500
 _ALWAYS_AVAILABLE_BYTES = 1 << 24  # spares each of many small fits asking the system
-DRIVER_BYTES_PER_VALUE = 200  # for each of the k·d values of each run
+DRIVER_BYTES_PER_VALUE = 48  # for each of the k·d values of each run
 
 
 @dataclass(frozen=True)

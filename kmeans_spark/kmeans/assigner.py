@@ -12,6 +12,7 @@ from kmeans_spark.kmeans.data.centroids import Centroids
 from kmeans_spark.kmeans.data.dataset import Dataset
 from kmeans_spark.kmeans.data.hints import Changes, Labelling, Move
 from kmeans_spark.kmeans.geometry import EUCLIDEAN, Geometry
+from kmeans_spark.kmeans.rounded_sums import MAX_EXACT_VALUES
 from kmeans_spark.kmeans.sums import ClusterSums, cluster_sums
 
 
@@ -21,8 +22,6 @@ class Assigner:
     With `prices`, (k,), "nearest" means by squared distance plus price. With a `cutoff`, a point is an outlier if
     its squared distance to its centroid is above that. The subclasses in `assign/` find those two.
     """
-
-    sends_changes = True  # whether only the rows that change cluster change the sums
 
     def __init__(
         self,
@@ -38,6 +37,11 @@ class Assigner:
     def centroids(self) -> Floats:
         """(k, d)"""
         return self._centroids.values
+
+    @property
+    def sends_changes(self) -> bool:
+        """Whether a pass can correct the sums of the last by the rows that changed cluster."""
+        return self.shape[0] * self.shape[1] <= MAX_EXACT_VALUES
 
     def labels(self, rows: Rows) -> Labels:
         """The cluster of each of (n, d) dense or sparse points."""

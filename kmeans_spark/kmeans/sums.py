@@ -40,6 +40,7 @@ class ClusterSums:
     cost_sums: ExactSums
     point_sums: PointSums
     trimming: Trimming | None = None
+    rounded_means: Floats | None = None  # in place of the point sums; see `rounded_sums.py`
 
     def __add__(self, other: "ClusterSums") -> "ClusterSums":
         return add_up([self, other])
@@ -68,20 +69,32 @@ class ClusterSums:
     @cached_property
     def means(self) -> Floats:
         """(k, d): their weighted mean; zeros for an empty cluster."""
-        return self.point_sums.divided(self.shape, self.weight_sums.as_divisors(self.shape[0]))
+        return self.means_of(slice(0, self.shape[0])) if self.rounded_means is None else self.rounded_means
+
+    def means_of(self, clusters: slice) -> Floats:
+        """The rows of `means` for a range of clusters, outside which there are no point sums."""
+        return self.point_sums.divided(
+            clusters.start, self.shape[1], self.weight_sums.as_divisors(self.shape[0])[clusters]
+        )
 
     def with_costs(self, costs: Floats) -> "ClusterSums":
         """The same sums with other costs, (k,)."""
         return replace(self, cost_sums=sum_by_group(costs[:, None], np.arange(len(costs))))
 
-    def by_key(self) -> Iterator[tuple[int, "ClusterSums"]]:
-        """The sums in pieces, each under the number of its first cluster."""
+    def key_ranges(self) -> list[slice]:
+        """The clusters of each piece of `by_key`."""
         k, width = self.shape
         span = max(_VALUES_PER_KEY // width, -(-k // _MAX_KEYS))
-        for first in range(0, k, span):
-            totals = (sums.between(first, first + span) for sums in (self.size_sums, self.weight_sums, self.cost_sums))
-            sizes, weights, costs = totals
-            points = self.point_sums.between(first, first + span, width)
+        return [slice(first, min(first + span, k)) for first in range(0, k, span)]
+
+    def by_key(self) -> Iterator[tuple[int, "ClusterSums"]]:
+        """The sums in pieces, each under the number of its first cluster."""
+        for clusters in self.key_ranges():
+            first, end = clusters.start, clusters.stop
+            sizes, weights, costs = (
+                sums.between(first, end) for sums in (self.size_sums, self.weight_sums, self.cost_sums)
+            )
+            points = self.point_sums.between(first, end, self.shape[1])
             yield first, ClusterSums(self.shape, sizes, weights, costs, points, None if first else self.trimming)
 
 

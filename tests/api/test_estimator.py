@@ -140,7 +140,7 @@ X = {"inputCols": ["x"]}
         ([(1.0, 1.0)], NUMBERS, {"inputCols": ["y"]}, "no column 'y'"),
         ([("a",)], "x string", X, "'x' is of type string"),
         ([(1.0, 1.0)], NUMBERS, X | {"k": 0}, "k must be at least 1, not 0"),
-        ([(1.0, 1.0)], NUMBERS, X | {"k": 10**12}, "needs about 200,000.0 GB"),
+        ([(1.0, 1.0)], NUMBERS, X | {"k": 10**12}, "needs about 48,000.0 GB"),
         ([(1.0, 1.0)], NUMBERS, X | {"kRange": [5, 2]}, r"range of k .* \[5, 2\]"),
         ([(1.0, 1.0)], NUMBERS, X | {"distanceMeasure": "manhattan"}, "not 'manhattan'"),
         ([(1.0, 1.0)], NUMBERS, X | {"initialCentroids": [[1, 2]]}, "has 2 features, but 1"),

@@ -200,3 +200,15 @@ def test_a_cluster_that_the_last_move_empties_is_refilled():
     assert (sorted(found.sizes), found.cost, found.converged) == ([1, 1, 2], 0.5, True)
     cut_short = cluster([[2], [3], [7], [8]], start=[[0], [5], [10]], threshold=3, max_iterations=1)
     assert (cut_short.converged, cut_short.sizes.tolist().count(0)) == (False, 1)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, csr_array])
+@pytest.mark.parametrize("blocks", [1, 4])
+def test_sums_that_are_divided_range_by_range_give_the_same_centroids(monkeypatch, layout, blocks):
+    points, weights = layout(reference.blobs(500, 6, 3).clip(0)), np.linspace(1, 2, 500)
+    options = {"k": 11, "weights": weights, "init": "random", "threshold": 0, "blocks": blocks}
+    whole = cluster(points, **options)
+    monkeypatch.setattr("kmeans_spark.kmeans.sums._VALUES_PER_KEY", 24)
+    for module in ("rounded_sums", "assigner"):
+        monkeypatch.setattr(f"kmeans_spark.kmeans.{module}.MAX_EXACT_VALUES", 0)
+    assert cluster(points, **options).centroids.tolist() == whole.centroids.tolist()

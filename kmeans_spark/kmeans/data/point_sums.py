@@ -1,7 +1,7 @@
 """The sums of each cluster's points, whether those are dense, sparse or both."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kmeans_spark.kernels.arrays import Floats
 from kmeans_spark.kmeans.data.exact_sums import NO_SUMS, ExactSums, add_exact
@@ -23,8 +23,10 @@ class PointSums:
         """Those of clusters `first` up to `end`."""
         return PointSums(self.by_cluster.between(first, end), self.by_cell.between(first * width, end * width))
 
-    def divided(self, shape: tuple[int, int], divisors: Floats) -> Floats:
-        """(k, d): each cluster's sum over its divisor, from `ExactSums.as_divisors`."""
-        if len(self.by_cluster.groups) and not len(self.by_cell.groups):
-            return self.by_cluster.divided(shape[0], divisors)
-        return (self.by_cell + self.by_cluster.by_cell()).divided(shape[0] * shape[1], divisors).reshape(shape)
+    def divided(self, first: int, width: int, divisors: Floats) -> Floats:
+        """The sums of the clusters from `first` on, each over its divisor, from `ExactSums.as_divisors`."""
+        by_cluster = replace(self.by_cluster, groups=self.by_cluster.groups - first)
+        if len(by_cluster.groups) and not len(self.by_cell.groups):
+            return by_cluster.divided(len(divisors), divisors)
+        by_cell = replace(self.by_cell, groups=self.by_cell.groups - first * width) + by_cluster.by_cell()
+        return by_cell.divided(len(divisors) * width, divisors).reshape(-1, width)

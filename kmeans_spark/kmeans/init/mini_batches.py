@@ -3,8 +3,6 @@
 The method follows Bessa et al., "e-means" (2026). A row's hash chooses its batch, so order does not matter.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from kmeans_spark.kernels.arrays import Hashes
@@ -12,10 +10,10 @@ from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.data.block import Block
 from kmeans_spark.kmeans.data.blocks import as_block
 from kmeans_spark.kmeans.data.dataset import Dataset
-from kmeans_spark.kmeans.lloyd import partial_sums
+from kmeans_spark.kmeans.rounded_sums import total_sums
 from kmeans_spark.kmeans.sampling.dataset_stats import DatasetStats
 from kmeans_spark.kmeans.sampling.priority import salt_for, uniform
-from kmeans_spark.kmeans.sums import ClusterSums, add_up
+from kmeans_spark.kmeans.sums import ClusterSums
 
 _EPOCHS, _BATCHES_PER_EPOCH = 3, 8
 _MAX_ROWS_PER_CLUSTER = 256  # in a batch; more would hardly steady its means
@@ -32,18 +30,21 @@ def refine_by_batches(data: Dataset, stats: DatasetStats, assigner: Assigner, se
     for step, rate in enumerate(np.linspace(_FIRST_RATE, _LAST_RATE, _EPOCHS * _BATCHES_PER_EPOCH)):
         epoch, batch = divmod(step, _BATCHES_PER_EPOCH)
         request = assigner, salt_for(seed, 4 + epoch), batch * share, (batch + 1) * share
-        if pieces := data.map_reduce(_batch_sums, request):
-            sums = add_up(pieces.values())
-            weights = (1 - rate) * weights + rate * sums.weights
-            steps = rate * sums.weights / (weights + rate * _DAMPING_ROWS * stats.weight / stats.count)
-            centroids = assigner.centroids + steps[:, None] * (sums.means - assigner.centroids)
-            assigner = assigner.moved_to(assigner.geometry.normalize(centroids)[0])
+        sums = total_sums(data, _batch_sums, request, assigner.shape)
+        weights = (1 - rate) * weights + rate * sums.weights
+        steps = rate * sums.weights / (weights + rate * _DAMPING_ROWS * stats.weight / stats.count)
+        centroids = sums.means  # in place, as they may take much of the memory
+        centroids -= assigner.centroids
+        centroids *= steps[:, None]
+        centroids += assigner.centroids
+        assigner = assigner.moved_to(assigner.geometry.normalize(centroids)[0])
+        del sums, centroids
     return assigner
 
 
-def _batch_sums(block: Block, request: tuple[Assigner, Hashes, float, float]) -> Iterable[tuple[int, ClusterSums]]:
+def _batch_sums(block: Block, request: tuple[Assigner, Hashes, float, float]) -> ClusterSums:
     assigner, salt, low, high = request
     draws = uniform(block.keys(), salt)
-    if not len(picks := np.flatnonzero((low < draws) & (draws <= high))):
-        return ()
-    return partial_sums(as_block(block.rows[picks], None if block.weights is None else block.weights[picks]), assigner)
+    picks = np.flatnonzero((low < draws) & (draws <= high))
+    batch = as_block(block.rows[picks], None if block.weights is None else block.weights[picks])
+    return assigner.sums(batch, assigner.labels(batch.rows))

@@ -15,7 +15,7 @@ from kmeans_spark.kmeans.data.block import Block
 from kmeans_spark.kmeans.data.dataset import Dataset
 from kmeans_spark.kmeans.result import Sample
 from kmeans_spark.kmeans.sampling.dataset_stats import DatasetStats
-from kmeans_spark.kmeans.sampling.priority import salt_for, uniform
+from kmeans_spark.kmeans.sampling.priority import cost_factors, mean_cost_of, salt_for, uniform
 
 _BYTES_PER_KEY = 1 << 23
 _MIN_WEIGHT = 1e-9  # of the mean; a lighter point would be lost in the sums
@@ -34,9 +34,7 @@ class QuantizedSample:
 def draw_quantized(data: Dataset, stats: DatasetStats, small: Sample, size: int, seed: int) -> QuantizedSample:
     """About `size` points, in one pass: half drawn by weight, and half by cost, which catches small, far clusters."""
     normalization = normalization_for(small.rows)
-    centre = Assigner(normalization.centre[None])
-    squared = centre.squared_distances(small.rows, np.zeros(len(small.weights), np.int32))
-    mean_square = max(float(np.average(squared, weights=small.weights)), 1e-300)
+    mean_square = mean_cost_of(small, Assigner(normalization.centre[None]))
     key_count = min(size, stats.count) * stats.width // _BYTES_PER_KEY + 1
     request = _Request(stats, normalization, mean_square, size, salt_for(seed, 3), key_count)
     pieces_by_key: dict[int, list[_Piece]] = data.map_reduce(_quantize_block, request)
@@ -79,7 +77,7 @@ def _quantize_block(block: Block, request: _Request) -> Iterator[tuple[int, list
     if stats.count > request.size:
         centre = Assigner(request.normalization.centre[None])
         squared = centre.squared_distances(block.rows, np.zeros(len(block), np.int32))
-        importance = (1 + np.minimum(squared, request.mean_square * 1e100) / request.mean_square) / 2
+        importance = cost_factors(squared, request.mean_square) / 2
         chances = np.minimum(request.size * importance * stats.copies(keys) * block.weights_of() / stats.weight, 1)
     drawn = np.flatnonzero(uniform(keys, request.salt) <= chances)
     # Other hashes order the sample, since those that were drawn are the small ones.

@@ -13,7 +13,7 @@ from kmeans_spark.kmeans.init.seeding import greedy_rows, greedy_trials
 from kmeans_spark.kmeans.init.start import random_stream
 from kmeans_spark.kmeans.result import Sample
 from kmeans_spark.kmeans.sampling.dataset_stats import DatasetStats
-from kmeans_spark.kmeans.sampling.priority import draw, thinned
+from kmeans_spark.kmeans.sampling.priority import draw, mean_cost_of, thinned
 
 _SMALL_SAMPLE = 5000  # for the scores, and the minimum for anything else
 _MAX_POINTS = 1 << 17
@@ -68,10 +68,8 @@ class SearchSample:
             return cls.of(first, options)
         k = min(options.ks[0], len(first.weights) // 2 + 1)
         rough = Assigner(to_dense(first.rows[cls.of(first, options).greedy(k, random_stream(options, 0, 0, 1))]))
-        squared = rough.squared_distances(first.rows, rough.labels(first.rows))
-        mean_cost = max(float(np.average(squared, weights=first.weights)), 1e-300)
         size = _search_sample_size(stats, options.ks[-1])
-        return cls.of(draw(data, stats, size, options.seed, (rough, mean_cost)), options)
+        return cls.of(draw(data, stats, size, options.seed, (rough, mean_cost_of(first, rough))), options)
 
     @classmethod
     def of(cls, sample: Sample, options: FitOptions) -> "SearchSample":

@@ -74,7 +74,7 @@ def _pack(runs_by_k: Sequence[Sequence[LloydRun]]) -> bytes:
     def described(run: LloydRun) -> dict[str, object]:
         return {
             "assigner": state_of(run.assigner),
-            "earlier": state_of(run.totals.assigner) if run.totals.assigner else None,
+            "earlier": state_of(run.totals.assigner) if run.totals.assigner and run.assigner.sends_changes else None,
             "costs": [stored(run.totals.costs), stored(run.totals.peak_costs)],
             "history": [astuple(iteration) for iteration in run.history],
             "converged": run.converged,

@@ -14,6 +14,7 @@ from kmeans_spark.kmeans.data.centroids import Centroids
 from kmeans_spark.kmeans.data.dataset import BlockFunction, Dataset
 from kmeans_spark.kmeans.data.hints import Changes, Move
 from kmeans_spark.kmeans.lloyd import partial_sums
+from kmeans_spark.kmeans.rounded_sums import total_sums
 from kmeans_spark.kmeans.sums import ClusterSums, add_up
 
 # A cost that has fallen to this share of its peak is mostly rounding, and is measured afresh.
@@ -73,8 +74,9 @@ class RunningTotals:
         return list(data.map_reduce(_changed_sums, _Request(assigner, move, Centroids(before[move.moved]))).values())
 
     def _count_afresh(self, data: Dataset, assigner: Assigner, move: Move) -> ClusterSums:
+        self.assigner, self.last = assigner, None  # their memory is needed for the new sums
         self.last = _whole_sums(data, assigner, move)
-        self.assigner, self.move, self.costs, self.peak_costs = assigner, move, self.last.costs, self.last.costs
+        self.move, self.costs, self.peak_costs = move, self.last.costs, self.last.costs
         return self.last
 
 
@@ -116,9 +118,9 @@ def _changed_sums(block: Block, request: _Request) -> Iterable[tuple[int | str, 
 
 
 def _whole_sums(data: Dataset, assigner: Assigner, move: Move) -> ClusterSums:
-    return add_up(data.map_reduce(_sums_leaving_hints, (assigner, move)).values())
+    return total_sums(data, _sums_leaving_hints, (assigner, move), assigner.shape)
 
 
-def _sums_leaving_hints(block: Block, request: tuple[Assigner, Move]) -> Iterable[tuple[int, ClusterSums]]:
+def _sums_leaving_hints(block: Block, request: tuple[Assigner, Move]) -> ClusterSums:
     assigner, move = request
-    return assigner.sums(block, assigner.relabel(block, move).by_row()).by_key()
+    return assigner.sums(block, assigner.relabel(block, move).by_row())

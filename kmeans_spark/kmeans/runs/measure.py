@@ -12,11 +12,11 @@ from kmeans_spark.kmeans.data.block import Block
 from kmeans_spark.kmeans.data.dataset import Dataset
 from kmeans_spark.kmeans.data.exact_sums import ExactSums
 from kmeans_spark.kmeans.data.hints import Move
-from kmeans_spark.kmeans.lloyd import partial_sums
 from kmeans_spark.kmeans.result import Clustering, Run, Sample, Snapshot
+from kmeans_spark.kmeans.runs.delta_sums import RunningTotals
 from kmeans_spark.kmeans.runs.lloyd_run import LloydRun
 from kmeans_spark.kmeans.runs.numbering import Numbering
-from kmeans_spark.kmeans.sums import add_up, sizes_and_weights, weighted_sums
+from kmeans_spark.kmeans.sums import sizes_and_weights, weighted_sums
 
 EXTREMES_PER_CLUSTER = 5
 _SUMS = ("sizes", "weights", "outlier sizes", "outlier weights", "costs", "distances")
@@ -49,7 +49,7 @@ def measure(data: Dataset, run: LloydRun, numbering: Numbering, sample: Sample) 
     if np.array_equal(sizes - outlier_sizes, before.sizes[order]):
         means = before.means[order]
     else:  # the new numbers settled some ties the other way
-        means = add_up(data.map_reduce(partial_sums, assigner).values()).means
+        means = RunningTotals().sums(data, assigner).means
     run.trail.keep_clusters(order)
     return Clustering(
         assigner=assigner.as_fitted(),

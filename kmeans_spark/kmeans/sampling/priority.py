@@ -101,6 +101,17 @@ def _candidates(keys: Hashes, priorities: Floats, floor: float, size: int) -> _C
     return _Candidates.of(keys[picks], priorities[picks], np.ones(len(picks), np.int64), size)
 
 
+def mean_cost_of(sample: Sample, rough: Assigner) -> float:
+    """The mean squared distance to a rough clustering, and above 0."""
+    squared = rough.squared_distances(sample.rows, rough.labels(sample.rows))
+    return max(float(np.average(squared, weights=sample.weights)), 1e-300)
+
+
+def cost_factors(squared: Floats, mean_cost: float) -> Floats:
+    """By which rows are drawn half by weight and half by cost. Their mean is 2."""
+    return 1 + np.minimum(squared, mean_cost * 1e100) / mean_cost
+
+
 def salt_for(seed: int, purpose: int) -> Hashes:
     """What makes the numbers of `uniform` differ between seeds, and between their uses."""
     return salted(np.array([seed % 2**64], np.uint64), np.array([purpose], np.uint64))
@@ -126,7 +137,7 @@ def _draw_from(block: Block, request: _Draw) -> Iterator[tuple[str, _Candidates]
     importance = request.stats.copies(keys) * block.weights_of()
     if rough:
         squared = rough.squared_distances(block.rows, rough.relabel(block, Move(), keep_hints=False).by_row())
-        importance *= 1 + np.minimum(squared, mean_cost * 1e100) / mean_cost
+        importance *= cost_factors(squared, mean_cost)
     yield "list", _candidates(keys, importance / uniform(keys, request.salt), request.floor, request.size)
 
 
