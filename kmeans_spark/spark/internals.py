@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import os
+import pickle
 import re
 import sys
 import threading
@@ -135,6 +136,21 @@ def uncache_partitions(rdd: Any, partitions: Collection[int]) -> None:
     for block in blocks:  # executors drop them in their own time
         while master.contains(block) and time.monotonic() < deadline:
             time.sleep(0.01)
+
+
+def fit_to_broadcast(context: Any, value: Any) -> Any:
+    """Under I/O encryption Spark cannot broadcast a large NumPy array, so the value goes as bytes."""
+    return _Pickled(pickle.dumps(value, 5)) if context._encryption_enabled else value
+
+
+@dataclass(frozen=True)
+class _Pickled:
+    """Unpickles to the value itself."""
+
+    data: bytes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickle.loads, (self.data,)
 
 
 def broadcast_bytes(variable: Any) -> int:

@@ -10,7 +10,7 @@ from pyspark import RDD, Broadcast, SparkContext
 
 from kmeans_spark.kmeans.data.block import Block
 from kmeans_spark.kmeans.data.dataset import BlockFunction, Dataset
-from kmeans_spark.spark.internals import broadcast_bytes
+from kmeans_spark.spark.internals import broadcast_bytes, fit_to_broadcast
 from kmeans_spark.spark.worker import run_task
 
 # With this few tasks and bytes, the driver merges the tasks' sums itself, which saves a shuffle.
@@ -41,7 +41,7 @@ class RddDataset(Dataset):
 @contextmanager
 def broadcast(context: SparkContext, value: Any) -> Iterator["Broadcast[Any]"]:
     """A broadcast variable that is destroyed afterwards."""
-    variable = context.broadcast(value)
+    variable = context.broadcast(fit_to_broadcast(context, value))
     try:
         yield variable
     finally:
