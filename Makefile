@@ -2,11 +2,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 CONSTRAINTS ?= constraints/spark4.txt
+VENV_SPARK35 ?= .venv-spark35
+PARTS ?= build/parts
 
 RUN = PATH="$(abspath $(VENV))/bin:$$PATH"
 PIP_INSTALL = -m pip install --quiet --disable-pip-version-check --constraint $(CONSTRAINTS)
 
-.PHONY: demo test test-slow test-spark35 test-schedulers lint bench quality picture bundle pins clean prerequisites
+.PHONY: demo test test-slow test-spark35 test-schedulers test-cluster lint bench quality picture bundle pins clean prerequisites
 .PRECIOUS: $(VENV)/.with-%
 
 demo: $(VENV)/.with-spark
@@ -19,11 +21,18 @@ test-slow: $(VENV)/.with-dev
 	$(RUN) pytest -m slow $(ARGS)
 
 test-spark35:
-	$(MAKE) test VENV=.venv-spark35 CONSTRAINTS=constraints/spark35.txt
+	$(MAKE) test VENV=$(VENV_SPARK35) CONSTRAINTS=constraints/spark35.txt
 
 # Airflow and the Spark Operator's models check the examples in jobs/.
 test-schedulers: .venv-schedulers/.installed
 	PATH="$(abspath .venv-schedulers)/bin:$$PATH" pytest --confcutdir tests/jobs tests/jobs $(ARGS)
+
+# HDFS, YARN, S3, Iceberg and several hosts, on Linux. It also needs Maven and `ip`; micromamba adds Java 8.
+CLUSTER_PARTS = hadoop s3 iceberg moto client $(if $(shell command -v micromamba),java8)
+test-cluster: $(VENV)/.with-dev $(CLUSTER_PARTS:%=$(PARTS)/%/.installed)
+	$(MAKE) $(VENV_SPARK35)/.with-dev VENV=$(VENV_SPARK35) CONSTRAINTS=constraints/spark35.txt
+	$(MAKE) bundle DIST=$(PARTS)/bundle
+	$(RUN) PARTS=$(PARTS) VENV_SPARK35=$(VENV_SPARK35) tests/cluster/isolated pytest -rfEs --durations=10 tests/cluster $(ARGS)
 
 lint: $(VENV)/.with-dev
 	$(RUN) ruff check .
@@ -54,8 +63,8 @@ $(DIST)/kmeans_spark.zip: $(shell find kmeans_spark -type f -not -path '*/__pyca
 
 $(DIST)/environment.tar.gz: pyproject.toml $(wildcard constraints/*.txt)
 	$(PYTHON) -m venv --clear $(DIST)/environment
-	$(DIST)/environment/bin/python $(PIP_INSTALL) .
-	$(DIST)/environment/bin/python -m pip uninstall --quiet --yes kmeans-spark pip
+	$(DIST)/environment/bin/python -I $(PIP_INSTALL) .
+	$(DIST)/environment/bin/python -I -m pip uninstall --quiet --yes kmeans-spark pip
 	tar -czf $@.part -C $(DIST)/environment . && mv $@.part $@
 	@rm -r $(DIST)/environment
 
@@ -85,4 +94,24 @@ $(VENV)/.with-%: pyproject.toml $(wildcard constraints/*.txt) | prerequisites
 .venv-schedulers/.installed: constraints/schedulers.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $< pytest
+	@touch $@
+
+$(PARTS)/%/.installed: tests/cluster/pom.xml
+	rm -rf $(@D)
+	mvn --batch-mode --quiet --file $< -P $* dependency:copy-dependencies -DoutputDirectory=$(abspath $(@D))
+	@touch $@
+
+$(PARTS)/moto/.installed: constraints/moto.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+# Spark's Python client alone, in the version of Spark itself.
+$(PARTS)/client/.installed: $(CONSTRAINTS) | $(VENV)/.with-dev
+	rm -rf $(@D)
+	$(VENV)/bin/python $(PIP_INSTALL) --no-deps --target $(@D) $$(sed -n 's/^pyspark==/pyspark-client==/p' $<)
+	@touch $@
+
+$(PARTS)/java8/.installed:
+	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge --no-deps openjdk=8
 	@touch $@
