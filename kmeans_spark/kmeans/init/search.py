@@ -56,6 +56,7 @@ class SearchResult:
     centroids: Floats
     cost: float  # a sum of squared distances, as the sample estimates it
     trail: Trail
+    is_settled: bool  # no other search could do better
 
 
 def search_problem(rows: Floats, weights: Floats, guide: Floats, geometry: Geometry, complete: bool) -> SearchProblem:
@@ -89,7 +90,7 @@ class Search:
         best, agreeing = self._improve(start), 1
         while (
             agreeing < _AGREEING_STARTS
-            and not self._is_settled
+            and not best.is_settled
             and self._budget > _MIN_RESTART_BUDGET * restart_work
             and best.cost > 0
         ):
@@ -117,13 +118,13 @@ class Search:
         copy_state(self._state, self._trial)
         self._converge_trial(self._cost, np.inf)
         self._accept_if_better()
-        self._is_settled = len(start) == 1 or self._is_well_apart()
+        is_settled = len(start) == 1 or self._is_well_apart()
         for step in (self._split_and_merge, self._swap):
-            if not self._is_settled:
+            if not is_settled:
                 cost = self._cost
                 step()
-                self._is_settled = self._cost < cost and self._is_well_apart()
-        return SearchResult(self._state.centroids.copy(), self._cost, self._trail)
+                is_settled = self._cost < cost and self._is_well_apart()
+        return SearchResult(self._state.centroids.copy(), self._cost, self._trail, is_settled)
 
     def _is_well_apart(self) -> bool:
         """Whether no search could gain: no centroid can be spared, and hardly a row is near a border."""

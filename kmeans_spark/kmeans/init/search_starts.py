@@ -64,11 +64,18 @@ def searched_starts(data: Dataset, stats: DatasetStats, sample: Sample, options:
             results.append(search.run(start, budgets[k]))
         return results
 
-    with ThreadPoolExecutor(min(core_count(), _MAX_THREADS)) as pool:
-        # On an interrupt, the pool's `map` cancels the lines that have not begun.
-        each = pool.map if budgets[ks[-1]] >= _MIN_WORK_IN_THREADS else map
-        lines = list(each(follow, *zip(*product(range(options.runs), range(_LINES)), strict=True)))
-    runs = [lines[first : first + _LINES] for first in range(0, len(lines), _LINES)]
+    def in_turn(run: int) -> list[list[SearchResult]]:
+        lines = [follow(run, 0)]
+        is_settled = all(found.is_settled for found in lines[0])
+        return lines if is_settled else lines + [follow(run, line) for line in range(1, _LINES)]
+
+    if budgets[ks[-1]] < _MIN_WORK_IN_THREADS:
+        runs = [in_turn(run) for run in range(options.runs)]
+    else:
+        with ThreadPoolExecutor(min(core_count(), _MAX_THREADS)) as pool:
+            # On an interrupt, `map` cancels the lines that have not begun.
+            lines = list(pool.map(follow, *zip(*product(range(options.runs), range(_LINES)), strict=True)))
+        runs = [lines[first : first + _LINES] for first in range(0, len(lines), _LINES)]
     return [
         [_as_start(min((line[at] for line in run), key=lambda found: found.cost), k, points, options) for run in runs]
         for at, k in enumerate(wanted)
