@@ -15,6 +15,7 @@ from kmeans_spark.features.encoding import EncodedColumn
 from kmeans_spark.features.in_memory.categories import CategoryFinder
 from kmeans_spark.kernels.arrays import Ints
 
+_ROWS_PER_GROUP, _MAX_BATCH_VALUES = 500, 1 << 22
 _MAX_PREPARED_WIDTH = 8192  # a batch of Spark's 10,000 rows then takes 650 MB
 
 # From one array per input column to one array per output.
@@ -90,6 +91,13 @@ def output_function(contents: Contents, outputs: Sequence[str], params: Mapping[
     if "prepared" in outputs and (width := contents.preparation.encoding.width) > _MAX_PREPARED_WIDTH:
         raise InputError(f"preparedCol is dense, so it takes up to {_MAX_PREPARED_WIDTH:,} features, not {width:,}.")
     return OutputColumns(contents.preparation, contents.assigner, outputs, params["overlap"], params["nearest"])
+
+
+def batch_rows(contents: Contents) -> int:
+    """How many rows `output_function` should get at once. It takes a step for each group that is among them."""
+    models = models_in(contents)
+    values_per_row = max(sum(model.centroids.shape) for model in models)  # its features, and an output per cluster
+    return min(_ROWS_PER_GROUP * (len(models) - 1), _MAX_BATCH_VALUES // values_per_row)
 
 
 def rows_by_group(groups: pa.StringArray) -> Iterator[tuple[str, Ints]]:

@@ -121,8 +121,9 @@ class KMeansModel(Model, KMeansParams, MLReadable["KMeansModel"], MLWritable):
         k = max(len(model.centroids) for model in groups.models_in(self.learned))
         nominal = {"ml_attr": {"type": "nominal", "num_vals": k}}
         metadata = {outputs["prediction"]: nominal} if "prediction" in outputs else {}
+        sql, rows = selection(dataset, inputs), groups.batch_rows(self.learned)
         lengths = [column.width for column in inputs]
-        labelled = with_computed(dataset, selection(dataset, inputs), compute, columns, metadata, lengths=lengths)
+        labelled = with_computed(dataset, sql, compute, columns, metadata, lengths=lengths, batch_rows=rows)
         if name := outputs.get("prepared"):  # MLlib takes no array that may hold a null
             points = functions.col(quoted(name))
             labelled = labelled.withColumn(name, functions.when(points.isNotNull(), array_to_vector(points)))

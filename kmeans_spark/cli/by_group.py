@@ -11,11 +11,12 @@ from kmeans_spark.api.group_summary import GroupSummary
 from kmeans_spark.api.groups import grouped
 from kmeans_spark.api.model import KMeansModel
 from kmeans_spark.cli import earlier_results, group_output
+from kmeans_spark.cli.column_roles import column_roles
 from kmeans_spark.cli.job import Job
 from kmeans_spark.cli.labelled_rows import LabelledRows, added_columns
 from kmeans_spark.errors import InputError
 from kmeans_spark.features.cells import category_notices
-from kmeans_spark.features.choice import ColumnChoice, choose_columns, find_columns, present
+from kmeans_spark.features.choice import ColumnChoice, find_columns, present
 from kmeans_spark.features.sql import quoted
 from kmeans_spark.io.publishing import MODEL, REPORT
 from kmeans_spark.io.reading import Table
@@ -89,16 +90,7 @@ def _choose(job: Job, table: Table) -> tuple[str, ColumnChoice]:
         if present([group], names):
             flag = f"--{key.replace('_', '-')}"
             raise InputError(f"{group.name!r} is named by both --group-column and {flag}: keep it in one of them")
-    return group.name, choose_columns(
-        [column for column in table.columns if column is not group],
-        given.features or (),
-        given.exclude or (),
-        given.categorical or (),
-        given.log or (),
-        given.id_column,
-        given.weight_column,
-        given.location or () if given.distance == "cosine" else given.location,
-    )
+    return group.name, column_roles([column for column in table.columns if column is not group], given)
 
 
 def _with_groups(choice: ColumnChoice, column: str) -> ColumnChoice:

@@ -12,11 +12,12 @@ from kmeans_spark.api.model_report import build_report
 from kmeans_spark.cli import by_group, earlier_results
 from kmeans_spark.cli.arguments import Arguments
 from kmeans_spark.cli.centroid_files import CentroidsFile, write_centroids
+from kmeans_spark.cli.column_roles import column_roles
 from kmeans_spark.cli.job import Job, running
 from kmeans_spark.cli.labelled_rows import LabelledRows, added_columns
 from kmeans_spark.cli.listing import fit_listing
 from kmeans_spark.cli.summary_json import fit_summary
-from kmeans_spark.features.choice import ColumnChoice, choose_columns
+from kmeans_spark.features.choice import ColumnChoice
 from kmeans_spark.features.planning import plan_encoding
 from kmeans_spark.io.publishing import MODEL, PROFILES, REPORT, Stage
 from kmeans_spark.io.reading import Table, category_notices
@@ -80,16 +81,7 @@ def _choose(table: Table, arguments: Arguments, earlier: object) -> ColumnChoice
         flag = "--init" if arguments.match is None else "--match"
         refuse_conflicts(earlier.preparation, flag, arguments.params(), exclude)
         return earlier_results.choice_of(earlier, table, arguments, arguments.weight_column)
-    return choose_columns(
-        table.columns,
-        arguments.features or (),
-        exclude,
-        arguments.categorical or (),
-        arguments.log or (),
-        arguments.id_column,
-        arguments.weight_column,
-        arguments.location or () if arguments.distance == "cosine" else arguments.location,
-    )
+    return column_roles(table.columns, arguments)
 
 
 def _estimator(arguments: Arguments, choice: ColumnChoice) -> KMeans:
