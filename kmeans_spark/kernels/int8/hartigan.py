@@ -75,6 +75,17 @@ def fill_shortlists(partition: Partition, picks: Ints, panels: Panels) -> None:
 
 
 @kernel
+def shortlist_distances(partition: Partition, picks: Ints, squared: Floats) -> None:
+    """Write the squared distances from the picked points to their shortlists, (n, m)."""
+    for row in picks:
+        for slot in range(squared.shape[1]):
+            cluster = index(partition.shortlists[row, slot])
+            squared[row, slot] = (
+                quantized_distance(partition.points, row, partition.centroids, cluster) if cluster >= 0 else np.inf
+            )
+
+
+@kernel
 def propose_moves(partition: Partition, picks: Ints, pull: float, proposals: Proposals) -> None:
     """Each picked point's best cluster. A `pull` over 1 overstates its pull on its own centroid, and so frees it."""
     points, weights, labels, shortlists, _, _, sizes, centroids, inertia, _, _ = partition

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmeans_spark.kernels.arrays import Floats, Hashes, Ints, Labels, Mask, Rows
+from kmeans_spark.kernels.arrays import Floats, Hashes, Ints, Labels, Mask
 from kmeans_spark.kmeans.assign.flow import Choices
 from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.data.block import Block
@@ -39,10 +39,9 @@ class Boundary:
     hashes: Hashes | None = None  # of their values, ascending
 
     @classmethod
-    def of(cls, rows: Rows, weights: Floats, assigner: Assigner, listed: int) -> "Boundary":
+    def of(cls, choices: Choices, weights: Floats, k: int) -> "Boundary":
         """Of distinct rows that are in memory."""
-        choices = Choices(*assigner.nearest_several(rows, listed))
-        loads = np.bincount(choices.clusters[:, 0], weights, assigner.shape[0]).astype(np.float64)
+        loads = np.bincount(choices.clusters[:, 0], weights, k).astype(np.float64)
         return cls(loads, choices, weights, np.ones(len(weights), bool), is_complete=True)
 
     @cached_property
@@ -51,7 +50,8 @@ class Boundary:
         priced = self.choices.priced
         if priced.shape[1] == len(self.loads):
             return np.inf
-        return float(np.median(priced[:, -1] - priced[:, 0]) or priced.max() or 1)
+        depths = np.where(np.isfinite(priced), priced, 0).max(axis=1) - priced[:, 0]
+        return float(np.median(depths) or np.abs(priced[:, 0]).max() or 1)
 
 
 def draw_boundary(

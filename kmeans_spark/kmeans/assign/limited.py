@@ -9,15 +9,16 @@ import numpy as np
 
 from kmeans_spark.kernels.arrays import Floats, Ints, Labels
 from kmeans_spark.kmeans.assign.boundary import Boundary, draw_boundary
-from kmeans_spark.kmeans.assign.flow import Bounds
+from kmeans_spark.kmeans.assign.flow import TOLERANCE, Bounds
 from kmeans_spark.kmeans.assign.nudging import nudged
 from kmeans_spark.kmeans.assign.pricing import Predictor, Pricing, in_lots, with_whole_rows
 from kmeans_spark.kmeans.assign.trust_region import MAX_CHOICES, MIN_ROWS_PER_CLUSTER, after_move, find_prices
 from kmeans_spark.kmeans.assigner import Assigner, squared_gaps
 from kmeans_spark.kmeans.data.dataset import Dataset
+from kmeans_spark.kmeans.lloyd import partial_sums
 from kmeans_spark.kmeans.sampling.dataset_stats import DatasetStats
 from kmeans_spark.kmeans.size_limits import SizeLimits
-from kmeans_spark.kmeans.sums import ClusterSums
+from kmeans_spark.kmeans.sums import ClusterSums, add_up
 
 _SAMPLE_CHOICES = 1 << 18
 _MAX_ROUGH_PASSES, _MAX_EXACT_PASSES = 32, 200
@@ -85,9 +86,14 @@ class LimitedAssigner(Assigner):
     def _exactly_priced(self, data: Dataset) -> tuple[Self, Pricing]:
         predict = partial(with_whole_rows, tries=_TIGHTER_TRIES)
         for pricing in islice(self._pricings(data, predict), _MAX_EXACT_PASSES):
-            if pricing.is_exact:
+            if pricing.is_exact or (pricing.is_close and self._comes_true(pricing, data)):
                 return self._priced(pricing), pricing
         raise ArithmeticError(f"No prices met the size limits in {_MAX_EXACT_PASSES} passes.")
+
+    def _comes_true(self, pricing: Pricing, data: Dataset) -> bool:
+        """By a pass that is cheaper than a survey, and whose sums the fit needs anyway if it does."""
+        loads = add_up(data.map_reduce(partial_sums, self._priced(pricing)).values()).whole_weights
+        return bool(np.abs(loads - pricing.loads).max() <= TOLERANCE * loads.sum())
 
     def _within_limits(self, data: Dataset) -> Self:
         """Exact prices, for centroids that are nudged if the limits need that."""

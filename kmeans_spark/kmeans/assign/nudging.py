@@ -24,13 +24,15 @@ def nudged(data: Dataset, assigner: Assigner, pricing: Pricing, misses: Floats, 
     used = centroids.any(axis=0)  # sparse centroids stay sparse
 
     def at_random(length: float) -> Floats:
-        direction = rng.normal(size=len(used)) * used
+        direction = rng.normal(size=assigner.shape[1]) * used
         return direction * (length / float(np.linalg.norm(direction)))
 
     gaps = np.sqrt(Assigner(centroids).nearest_several(centroids[missing], 2)[1][:, 1])
     centroids[missing] += [at_random(_TIE_SHARE * _GROWTH**attempt * gap) for gap in gaps]
     if pricing.split_rows is not None and len(pricing.split_rows):
-        rows = fetch_rows(data, pricing.split_rows, by_value=True, values=len(pricing.split_rows) * len(used)).rows
+        rows = fetch_rows(
+            data, pricing.split_rows, by_value=True, values=len(pricing.split_rows) * assigner.shape[1]
+        ).rows
         pairs = assigner.nearest_several(rows, 2)[0]
         for row in np.flatnonzero(misses[pairs].any(axis=1)):
             cluster = pairs[row, rng.integers(2) if attempt else 0]

@@ -18,6 +18,7 @@ _SMALL_STEP = 0.2  # of the weight
 class Pricing:
     """New prices, and what the sample says that they will do."""
 
+    boundary: Boundary
     prices: Floats  # (k + 1,), as in `Flow.solve`
     step: Floats  # (k,), from the prices before
     flow: Flow
@@ -55,7 +56,7 @@ def in_lots(boundary: Boundary, prices: Floats, bounds: Bounds, radius: float) -
     step, after = (flow.network.prices - prices)[:-1], boundary.loads + lot * (flow.loads - loads)
     is_close = np.abs(limits.misses(flow.loads)).sum() * lot <= miss / 4 and np.ptp(step) <= 2 * boundary.depth
     moved = lot * flow.flows[:, 1:].sum()
-    return Pricing(flow.network.prices, step, flow, after, moved, lot, None, bool(is_close), is_exact=False)
+    return Pricing(boundary, flow.network.prices, step, flow, after, moved, lot, None, bool(is_close), is_exact=False)
 
 
 def with_whole_rows(boundary: Boundary, prices: Floats, bounds: Bounds, radius: float, tries: int = 1) -> Pricing:
@@ -93,6 +94,7 @@ def _pricing(boundary: Boundary, before: Floats, flow: Flow, after: Floats, load
     step, is_small = (after - before)[:-1], boundary.is_complete or moved <= _SMALL_STEP * loads.sum()
     is_split = flow.flows.max(axis=1) < boundary.weights - TOLERANCE * loads.sum()
     return Pricing(
+        boundary=boundary,
         prices=after,
         step=step,
         flow=flow,

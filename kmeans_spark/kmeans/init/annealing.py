@@ -20,10 +20,13 @@ from kmeans_spark.kernels.int8.hartigan import (
     fill_shortlists,
     follow_moves,
     propose_moves,
+    shortlist_distances,
     split_by_sides,
 )
-from kmeans_spark.kernels.int8.quantize import empty_quantized, make_panels
+from kmeans_spark.kernels.int8.quantize import empty_quantized, make_panels, with_prices
 from kmeans_spark.kernels.screen import Moves, empty_moves
+from kmeans_spark.kernels.simd import LANES
+from kmeans_spark.kmeans.assign.flow import Choices
 from kmeans_spark.kmeans.init.quantized_sample import QuantizedSample
 from kmeans_spark.kmeans.init.seeding import draw_pivots, random_rows
 
@@ -38,6 +41,7 @@ _POINTS_TO_JUDGE_A_SPLIT = 256  # the best splits are then made on all their poi
 _FIRST_BOLDNESS = 2.0
 # In a stage, a scan follows a relocation so that shortlists catch up with it, and points then have time to settle.
 _SWEEPS_PER_STAGE, _SCAN_STEP, _RELOCATION_STEPS = 7, 1, (0, 2)
+_MARGINS_PER_MISS = 16  # a high figure, since prices can make up for only the last few rows without harm
 _MAX_ERROR_SHARE = 0.1  # of the cost
 
 
@@ -45,8 +49,17 @@ class Annealing:
     """One clustering of a sample. Threads share the work, and their number does not change the result."""
 
     def __init__(
-        self, sample: QuantizedSample, k: int, on_sphere: bool, rng: np.random.Generator, pool: Executor, threads: int
+        self,
+        sample: QuantizedSample,
+        k: int,
+        on_sphere: bool,
+        rng: np.random.Generator,
+        pool: Executor,
+        threads: int,
+        shares: tuple[float, float] = (0, 1),
     ) -> None:
+        """`shares`: the minimum and the maximum share of the weight in a cluster, which relocations work towards."""
+        self._shares = shares
         self._sample, self._rng, self._pool, self._threads, self._k = sample, rng, pool, threads, k
         (count, width), (centre, unit) = sample.points.codes.shape, sample.normalization
         self._partition = Partition(
@@ -64,7 +77,7 @@ class Annealing:
         )
         self._proposals = Proposals(np.empty(count, np.int32), *np.zeros((2, count), np.float32))
         self._moves = empty_moves(count)
-        self._assign(random_rows(sample.weights, k, rng), np.arange(k))
+        self.assign(random_rows(sample.weights, k, rng), np.arange(k))
 
     def run(self, stages: int) -> None:
         """Improve the clustering. That takes a full scan to begin with, and one in each stage."""
@@ -87,6 +100,28 @@ class Annealing:
         means: Floats = partition.sums[:, : len(centre)] / (unit * partition.cluster_weights[:, None])
         means += centre
         return means
+
+    def choices(self, prices: Floats, listed: int) -> Choices:
+        """Every point's few nearest clusters, by a scan under (k,) prices. All is in the data's units."""
+        unit, everyone = self._sample.normalization.scale, np.arange(len(self._sample.weights))
+        centroids = with_prices(self._partition.centroids, prices - prices.min(), unit)
+        panels, squared = make_panels(centroids, np.arange(self._k)), np.empty((len(everyone), min(listed, LANES)))
+        partition = self._partition._replace(centroids=centroids, shortlists=np.empty(squared.shape, np.int32))
+
+        def scan(first: int, end: int) -> None:
+            fill_shortlists(partition, everyone[first:end], panels)
+            shortlist_distances(partition, everyone[first:end], squared)
+
+        self._in_threads(scan, len(everyone))
+        # Clusters that tie leave gaps in a list. Those go last, at an infinite distance.
+        order = squared.argsort(axis=1, kind="stable")
+        clusters = np.take_along_axis(partition.shortlists, order, axis=1)
+        return Choices(np.maximum(clusters, 0), np.take_along_axis(squared, order, axis=1) / unit / unit)
+
+    def assign(self, picks: Ints, clusters: Ints | Labels) -> None:
+        """Move the picked points to these clusters."""
+        self._proposals.targets[picks] = clusters
+        self._accept(picks)
 
     def cost(self) -> float:
         """The sum of squared distances over all the data, as the last sweep over the sample estimates it."""
@@ -115,10 +150,6 @@ class Annealing:
         self._in_threads(propose, len(picks))
         self._accept(picks)
 
-    def _assign(self, picks: Ints, clusters: Ints | Labels) -> None:
-        self._proposals.targets[picks] = clusters
-        self._accept(picks)
-
     def _accept(self, picks: Ints) -> None:
         count = accept_moves(self._partition, picks, self._proposals.targets, self._moves)
         moves = Moves(self._moves.positions[:count], self._moves.sources[:count])
@@ -133,11 +164,14 @@ class Annealing:
         cut = partial(split_by_sides, partition, Splits(members, starts, pivots, sides, gains))
         self._in_threads(partial(cut, np.arange(k), _POINTS_TO_JUDGE_A_SPLIT), k)
 
-        losses = np.bincount(labels, self._proposals.losses, k)
+        worth = self._worth_of_sizes()
+        losses = np.bincount(labels, self._proposals.losses, k) + worth
+        gains += worth
         freed = np.argsort(losses, kind="stable")[: int(_MAX_RELOCATED * k) + 1]
         gains[freed] = 0
         split = np.argsort(-gains, kind="stable")[: len(freed)]
         self._in_threads(partial(cut, split, len(labels)), len(split))
+        gains[split] += worth[split] * (gains[split] > 0)
         worthwhile = boldness * gains[split] > np.maximum(losses[freed], 0)
         freed, split = freed[worthwhile], split[worthwhile]
 
@@ -146,10 +180,18 @@ class Annealing:
         twins[split] = freed
         leaving = np.flatnonzero(sides & (twins[labels] >= 0))
         labels[orphans], partition.sums[freed], partition.cluster_weights[freed], partition.sizes[freed] = -1, 0, 0, 0
-        self._assign(leaving, twins[labels[leaving]])
+        self.assign(leaving, twins[labels[leaving]])
         add_twins(partition.shortlists, twins)
         self._move_batch(orphans, 1.0)
         return len(freed)
+
+    def _worth_of_sizes(self) -> Floats:
+        """Roughly what it will cost to shed each cluster's excess weight, or, negated, to make up its lack."""
+        loads = self._partition.cluster_weights
+        misses = loads - np.clip(loads, *(np.array(self._shares) * loads.sum()))
+        margin = np.median(np.abs(self._proposals.losses / self._sample.weights)) if misses.any() else 0.0
+        worth: Floats = _MARGINS_PER_MISS * margin * misses * np.abs(misses) / loads.mean()
+        return worth
 
     def _in_threads(self, work: Callable[[int, int], None], count: int) -> None:
         """Call work(first, end) on equal parts of a range."""

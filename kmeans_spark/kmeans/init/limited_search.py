@@ -8,7 +8,7 @@ import numpy as np
 from kmeans_spark.kernels.arrays import Floats
 from kmeans_spark.kernels.transport import flow_sums
 from kmeans_spark.kmeans.assign.boundary import Boundary
-from kmeans_spark.kmeans.assign.flow import Bounds
+from kmeans_spark.kmeans.assign.flow import Bounds, Choices
 from kmeans_spark.kmeans.assign.pricing import with_split_rows
 from kmeans_spark.kmeans.assign.trust_region import MAX_CHOICES, after_move, find_prices, first_choice_count
 from kmeans_spark.kmeans.assigner import Assigner, squared_gaps
@@ -82,12 +82,9 @@ class LimitedSearch:
         bounds = Bounds(np.full(k, min(self._bounds[0], mean), float), np.full(k, max(self._bounds[1], mean), float))
 
         def survey(prices: Floats, _: Floats, listed: int) -> Boundary:
-            return Boundary.of(
-                rows,
-                weights,
-                Assigner(start.centroids, prices=prices[:-1]),
-                min(listed, max(MAX_CHOICES // len(rows), 8)),
-            )
+            listed = min(listed, max(MAX_CHOICES // len(rows), first_choice_count(k)))
+            choices = Assigner(start.centroids, prices=prices[:-1]).nearest_several(rows, listed)
+            return Boundary.of(Choices(*choices), weights, k)
 
         for pricing in islice(find_prices(survey, start.prices, np.zeros(k), bounds, with_split_rows), _MAX_SURVEYS):
             self.budget -= iteration_work(len(rows), k, rows.shape[1], pricing.flow.network.width)

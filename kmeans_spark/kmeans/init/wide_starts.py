@@ -14,6 +14,7 @@ from kmeans_spark.kmeans.data.centroids import is_wide
 from kmeans_spark.kmeans.data.dataset import Dataset
 from kmeans_spark.kmeans.fit_options import FitOptions
 from kmeans_spark.kmeans.init.annealing import Annealing
+from kmeans_spark.kmeans.init.limited_annealing import iterate_within_limits
 from kmeans_spark.kmeans.init.mini_batches import refine_by_batches
 from kmeans_spark.kmeans.init.quantized_sample import QuantizedSample, draw_quantized
 from kmeans_spark.kmeans.init.start import Start, random_stream, trail_share
@@ -52,12 +53,12 @@ def wide_starts(data: Dataset, stats: DatasetStats, small: Sample, options: FitO
     largest_k = options.ks[-1]
     affordable = max(_SAMPLE_BYTES // stats.width, _SAMPLE_BYTES_PER_VALUE * largest_k)
     size = min(max(_MIN_POINTS, _POINTS_PER_CLUSTER * largest_k), affordable)
-    starts = _annealed_starts(draw_quantized(data, stats, small, size, options.seed), options)
+    starts = _annealed_starts(draw_quantized(data, stats, small, size, options.seed), stats, options)
     if starts is None or stats.count <= size:
         return starts
 
     def refined(start: Start, data: Dataset) -> Start:
-        if size >= _THIN * len(start.centroids):
+        if size >= _THIN * len(start.centroids) or start.prices is not None:
             return start
         assigner = refine_by_batches(data, stats, Assigner(start.centroids, options.geometry), options.seed)
         return replace(start, centroids=assigner.centroids)
@@ -66,23 +67,29 @@ def wide_starts(data: Dataset, stats: DatasetStats, small: Sample, options: FitO
     return [[next(results) for _ in runs] for runs in starts]
 
 
-def _annealed_starts(sample: QuantizedSample, options: FitOptions) -> list[list[Start]] | None:
+def _annealed_starts(sample: QuantizedSample, stats: DatasetStats, options: FitOptions) -> list[list[Start]] | None:
     (count, width), geometry, threads = sample.points.codes.shape, options.geometry, os.cpu_count() or 1
     if count < _MIN_DISTINCT_PER_CLUSTER * options.ks[-1] or not np.isfinite(sample.points.errors).all():
         return None
     starts: list[list[Start]] = [[] for _ in options.ks]
     with ThreadPoolExecutor(threads) as pool:
         for (runs, k), run in product(zip(starts, options.ks, strict=True), range(options.runs)):
-            annealing = Annealing(sample, k, geometry.on_sphere, random_stream(options, run, k), pool, threads)
+            shares = options.limits.shares(k, stats.totals) if options.limits else (0.0, 1.0)
+            annealing = Annealing(sample, k, geometry.on_sphere, random_stream(options, run, k), pool, threads, shares)
             trail = Trail(trail_share(options))
             if trail.room(k * width):
                 trail.add("start", 1, annealing.means(), None)
             annealing.run(_stages(count, k, width, len(options.ks)))
             if not annealing.is_precise():
                 return None
+            prices = (
+                iterate_within_limits(annealing, sample.weights * sample.weight_unit, shares)
+                if options.limits
+                else None
+            )
             centroids = geometry.normalize(annealing.means())[0]
             trail.add("search", 1, centroids, annealing.cost() * geometry.cost_factor)
-            runs.append(Start(centroids, trail, _MIN_SAVING))
+            runs.append(Start(centroids, trail, _MIN_SAVING, prices))
     return starts
 
 

@@ -67,6 +67,16 @@ def test_sizes_are_exact_where_the_driver_sees_few_of_the_rows(small_sample, k, 
     assert fingerprint(cluster(points[points[:, 0].argsort()], k, blocks=7, **options)) == fingerprint(found)
 
 
+@pytest.mark.parametrize("limits", [BALANCED, SizeLimits(200, 400)])
+def test_many_wide_rows_are_brought_close_to_the_limits_before_the_loop(limits):
+    points = lopsided(30_000, 96, clusters=40, apart=0.5).astype(np.float32)
+    found = cluster(points, 100, limits=limits)
+    minimum, maximum = limits.bounds(100, Totals(30_000, False))
+    sizes = np.bincount(found.assigner.labels(points))
+    assert minimum <= sizes.min() <= sizes.max() <= maximum
+    assert found.history[0].cost < 1.002 * found.cost
+
+
 def test_the_optimum_is_found_from_a_sample_too(small_sample):
     points = lopsided(1500, 2)
     found = cluster(points, 4, limits=SizeLimits(300, 420), init="random", max_iterations=1)
