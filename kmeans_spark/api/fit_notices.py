@@ -12,8 +12,6 @@ from kmeans_spark.kmeans.result import Clustering
 from kmeans_spark.option_names import option
 from kmeans_spark.report.wording import counted, number
 
-_WEIGHT_SLACK = 0.01  # of a limit
-
 
 def fit_notices(result: FitResult) -> Iterator[str]:
     """How the run went, what became of the rows, and then what the data and its clusters show."""
@@ -51,17 +49,17 @@ def run_notices(clustering: Clustering, options: FitOptions) -> Iterator[str]:
 
 
 def size_notices(clustering: Clustering, minimum: float, maximum: float) -> Iterator[str]:
-    """A notice if clusters miss the limits on their sizes. Weights seldom add up to a limit exactly."""
+    """A notice if clusters miss the limits on their sizes. With weights, by more than one row's."""
     weights = clustering.weights
     is_weighted = not np.array_equal(weights, clustering.sizes)
-    slack = _WEIGHT_SLACK * is_weighted
-    misses = np.maximum(minimum * (1 - slack) - weights, weights - maximum * (1 + slack))
+    # The sample is drawn by weight, so it holds the heavy rows.
+    slack = (clustering.sample.weights / clustering.sample.copies).max() if is_weighted else 0
+    misses = np.maximum(minimum - weights, weights - maximum) - slack
     if count := int((misses > 0).sum()):
         worst = int(misses.argmax())
         amount = f"a weight of {number(weights[worst], 6)}" if is_weighted else counted(int(weights[worst]), "row")
-        cause = "a row's weight cannot be split, and identical" if is_weighted else "identical"
         yield (
-            f"The size limits are missed by {counted(count, 'cluster')}, as {cause} rows stay together. "
+            f"The size limits are missed by {counted(count, 'cluster')}, as identical rows stay together. "
             f"Cluster {worst} is the farthest off, with {amount}."
         )
 

@@ -170,7 +170,7 @@ def _stability(summary: Mapping[str, Any]) -> Iterator[str]:
         return
     yield f"Stability: how fully a cluster comes back when the rows are resampled ({STABLE} or more: stable)"
     by_cluster = dict(enumerate(summary["stability"]))
-    if weak := [cluster for cluster, value in by_cluster.items() if value is not None and value < UNSTABLE]:
+    if weak := [cluster for cluster, value in by_cluster.items() if value is not None and round(value, 2) < UNSTABLE]:
         yield from _about(weak, f"under {UNSTABLE}, and may be down to chance")
     if unknown := [cluster for cluster, value in by_cluster.items() if value is None]:
         yield from _about(unknown, "too small to be judged on a sample")

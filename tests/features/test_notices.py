@@ -109,9 +109,11 @@ def test_a_run_that_did_not_go_as_asked_says_so():
     assert list(run_notices(cluster([[2], [3], [7]], 2), FitOptions(range(2, 3)))) == []
 
 
-def test_a_missed_size_limit_is_told_but_not_a_weight_that_is_within_a_hundredth():
+def test_a_missed_size_limit_is_told_but_not_a_weight_that_is_within_one_rows():
     def notices_of(weights, sizes=(60, 40)):
-        return list(size_notices(SimpleNamespace(weights=np.array(weights), sizes=np.array(sizes)), 45, 60))
+        sample = SimpleNamespace(weights=np.array([0.8, 4.0]), copies=np.array([1, 8]))
+        found = SimpleNamespace(weights=np.array(weights), sizes=np.array(sizes), sample=sample)
+        return list(size_notices(found, 45, 60))
 
     assert notices_of([55, 45], sizes=[55, 45]) == notices_of([60.5, 44.6]) == []
     assert notices_of([60, 40]) == [
