@@ -4,8 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import product
 
-import numpy as np
-
 from kmeans_spark.kernels.search.work import pass_work
 from kmeans_spark.kmeans.data.dataset import Dataset
 from kmeans_spark.kmeans.fit_options import FitOptions
@@ -26,10 +24,9 @@ _PASSES_OF_ALL_DATA = 400  # where the sample is the data, its optimum is the an
 _PASSES_OF_SAMPLE, _PASSES_OF_DATA = 100, 10
 _CENTROIDS_PER_ROW = 4  # a pass also sums each row, which takes as long as meeting so many centroids
 
-# A small table is searched for its very optimum, of which there are more near misses with each pair of clusters.
-# This extra work is in full up to the first number of points, and has faded away at the second.
-_SMALL_TABLE_WORK_PER_PAIR = 600_000
-_SMALL_TABLE = (500, 1000)
+# Where clusters have few rows, moving one row gives another optimum, and each pair of clusters adds such near misses.
+# This extra work is in full up to so many rows per cluster, and falls in inverse proportion from there.
+_WORK_PER_PAIR, _FEW_ROWS_PER_CLUSTER = 600_000, 10
 
 # The limit of the budget: about a second, a few passes over the data, and some work for each point of the sample.
 _BASE_WORK = 2 * 10**9
@@ -91,9 +88,9 @@ def _budget(stats: DatasetStats, points: SearchSample, k: int, values_of_k: int)
         rows, per_point = min(stats.count, _MAX_DATA_PER_SAMPLE * count), _WORK_PER_POINT
         passes = _PASSES_OF_SAMPLE + _PASSES_OF_DATA * rows // count
     work = passes * pass_work(count, k + _CENTROIDS_PER_ROW, width)
-    small_table_work = np.interp(count, _SMALL_TABLE, (_SMALL_TABLE_WORK_PER_PAIR * k * k, 0))
+    work += int(_WORK_PER_PAIR * k * k * min(1, _FEW_ROWS_PER_CLUSTER * k / rows))
     limit = _BASE_WORK + _PASSES * pass_work(rows, k, width) + per_point * count
-    return int(min(work + small_table_work, limit * min(1, _FULL_LIMITS / values_of_k)))
+    return int(min(work, limit * min(1, _FULL_LIMITS / values_of_k)))
 
 
 def _as_start(found: SearchResult, k: int, points: SearchSample, options: FitOptions) -> Start:
