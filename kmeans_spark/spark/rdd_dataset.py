@@ -16,7 +16,7 @@ from kmeans_spark.spark.worker import run_task
 # With this few tasks and bytes, the driver merges the tasks' sums itself, which saves a shuffle.
 FEW_TASKS = 16
 _FEW_BYTES = 64 << 20
-_MAX_REDUCERS = 64
+_MAX_REDUCERS, _BYTES_PER_REDUCER = 64, 16 << 20
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class RddDataset(Dataset):
         tasks = pairs.getNumPartitions()
         if tasks <= FEW_TASKS and tasks * bytes_per_task <= _FEW_BYTES:
             return pairs.reduceByKeyLocally(operator.add)
-        return pairs.reduceByKey(operator.add, min(tasks, _MAX_REDUCERS)).collectAsMap()
+        reducers = min(max(tasks, bytes_per_task // _BYTES_PER_REDUCER), _MAX_REDUCERS)
+        return pairs.reduceByKey(operator.add, reducers).collectAsMap()
 
 
 @contextmanager

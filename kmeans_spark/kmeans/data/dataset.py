@@ -13,6 +13,9 @@ from kmeans_spark.kmeans.data.blocks import MAX_BLOCK_BYTES, MAX_BLOCK_ROWS, as_
 from kmeans_spark.kmeans.data.cache import MemoryCache
 from kmeans_spark.threads import map_in_threads
 
+# One task may hold all that a pass finds, and copies it several times in its heap. A larger sample takes more passes.
+MAX_RESULT_BYTES = 1 << 26
+
 # From a block and a shared value to (key, value) pairs. It can be pickled, and its values add exactly, in any order.
 BlockFunction: TypeAlias = Callable[[Block, Any], Iterable[tuple[Hashable, Any]]]
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_spark.kernels.arrays import Dense, Floats, Hashes, Ints, Singles
+from kmeans_spark.kernels.arrays import Dense, Floats, Hashes, Ints, Singles, for_kernel
 from kmeans_spark.kernels.hashing import salted
 from kmeans_spark.kernels.int8.quantize import Quantized, empty_quantized, quantize
 from kmeans_spark.kernels.tiles import Normalization, normalization_for
 from kmeans_spark.kmeans.assigner import Assigner
 from kmeans_spark.kmeans.data.block import Block
-from kmeans_spark.kmeans.data.dataset import Dataset
+from kmeans_spark.kmeans.data.dataset import MAX_RESULT_BYTES, Dataset
 from kmeans_spark.kmeans.result import Sample
 from kmeans_spark.kmeans.sampling.dataset_stats import DatasetStats
 from kmeans_spark.kmeans.sampling.priority import cost_factors, mean_cost_of, salt_for, uniform
@@ -32,12 +32,15 @@ class QuantizedSample:
 
 
 def draw_quantized(data: Dataset, stats: DatasetStats, small: Sample, size: int, seed: int) -> QuantizedSample:
-    """About `size` points, in one pass: half drawn by weight, and half by cost, which catches small, far clusters."""
+    """About `size` points: half drawn by weight, and half by cost, which catches small, far clusters."""
     normalization = normalization_for(small.rows)
     mean_square = mean_cost_of(small, Assigner(normalization.centre[None]))
     key_count = min(size, stats.count) * stats.width // _BYTES_PER_KEY + 1
-    request = _Request(stats, normalization, mean_square, size, salt_for(seed, 3), key_count)
-    pieces_by_key: dict[int, list[_Piece]] = data.map_reduce(_quantize_block, request)
+    pieces_by_key: dict[int, list[_Piece]] = {}
+    for first in range(0, key_count, step := MAX_RESULT_BYTES // _BYTES_PER_KEY):
+        wanted = range(first, min(first + step, key_count))
+        request = _Request(stats, normalization, mean_square, size, salt_for(seed, 3), key_count, wanted)
+        pieces_by_key |= data.map_reduce(_quantize_block, request)
 
     room = sum(len(piece.keys) for pieces in pieces_by_key.values() for piece in pieces)
     points, weights, filled = empty_quantized(room, stats.width), np.empty(room), 0
@@ -60,6 +63,7 @@ class _Request:
     size: int
     salt: Hashes
     key_count: int
+    wanted: range  # the keys of this pass
 
 
 class _Piece(NamedTuple):
@@ -73,17 +77,24 @@ class _Piece(NamedTuple):
 
 
 def _quantize_block(block: Block, request: _Request) -> Iterator[tuple[int, list[_Piece]]]:
-    stats, keys, chances = request.stats, block.keys(), np.sign(block.weights_of())
+    # Other hashes order the sample, since those that are drawn are the small ones.
+    stats, keys = request.stats, block.keys()
+    order = salted(for_kernel(keys), ~request.salt)
+    ranges = (order >> np.uint64(32)) * np.uint64(request.key_count) >> np.uint64(32)
+    picks = np.flatnonzero((request.wanted.start <= ranges) & (ranges < request.wanted.stop))
+    chances = np.sign(weights := block.weights_of(picks))
     if stats.count > request.size:
         centre = Assigner(request.normalization.centre[None])
-        squared = centre.squared_distances(block.rows, np.zeros(len(block), np.int32))
+        squared = centre.squared_distances(block.rows, np.zeros(len(picks), np.int32), picks)
         importance = cost_factors(squared, request.mean_square) / 2
-        chances = np.minimum(request.size * importance * stats.copies(keys) * block.weights_of() / stats.weight, 1)
-    drawn = np.flatnonzero(uniform(keys, request.salt) <= chances)
-    # Other hashes order the sample, since those that were drawn are the small ones.
-    keys, first, copies = np.unique(salted(keys[drawn], ~request.salt), return_index=True, return_counts=True)
-    drawn, ranges = drawn[first], (keys >> np.uint64(32)) * np.uint64(request.key_count) >> np.uint64(32)
-    for key in np.unique(ranges).tolist():
-        at = slice(*np.searchsorted(ranges, [key, key + 1]))
-        copied = quantize(block.rows[drawn[at]], request.normalization)
-        yield key, [_Piece(keys[at], copies[at], block.weights_of(drawn[at]) / chances[drawn[at]], *copied)]
+        chances = np.minimum(request.size * importance * stats.copies(keys[picks]) * weights / stats.weight, 1)
+    drawn = np.flatnonzero(uniform(keys[picks], request.salt) <= chances)
+    distinct, first, copies = np.unique(order[picks[drawn]], return_index=True, return_counts=True)
+    drawn = drawn[first]
+    rows, weights = picks[drawn], weights[drawn] / chances[drawn]
+    for key in np.unique(ranges[rows]).tolist():
+        at = slice(*np.searchsorted(ranges[rows], [key, key + 1]))
+        yield (
+            key,
+            [_Piece(distinct[at], copies[at], weights[at], *quantize(block.rows[rows[at]], request.normalization))],
+        )

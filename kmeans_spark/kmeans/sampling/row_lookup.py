@@ -8,7 +8,7 @@ import numpy as np
 from kmeans_spark.kernels.arrays import Floats, Hashes, Ints, Mask, Rows
 from kmeans_spark.kmeans.data.block import Block
 from kmeans_spark.kmeans.data.blocks import stack
-from kmeans_spark.kmeans.data.dataset import Dataset
+from kmeans_spark.kmeans.data.dataset import MAX_RESULT_BYTES, Dataset
 
 _MAX_FILTER_BITS = 22
 _VALUES_PER_KEY = 1 << 19
@@ -57,9 +57,11 @@ def _rows_with_keys(block: Block, request: tuple[Hashes, bool, int]) -> Iterator
 
 
 def fetch_rows(data: Dataset, keys: Hashes, *, by_value: bool, values: float) -> KeyedRows:
-    """One pass for the rows of these ascending keys, in that order. `values`: about how many numbers they hold."""
-    finds = data.map_reduce(_rows_with_keys, (keys, by_value, int(values // _VALUES_PER_KEY) + 1))
-    pieces: list[KeyedRows] = [piece for part in finds.values() for piece in part.pieces]
+    """The rows of these ascending keys, in that order. `values`: about how many numbers they hold."""
+    passes, pieces = max(min(round(8 * values / MAX_RESULT_BYTES), len(keys)), 1), list[KeyedRows]()
+    for some in np.array_split(keys, passes):
+        finds = data.map_reduce(_rows_with_keys, (some, by_value, int(values / passes // _VALUES_PER_KEY) + 1))
+        pieces += [piece for part in finds.values() for piece in part.pieces]
     joined = KeyedRows(
         np.concatenate([piece.keys for piece in pieces]),
         np.concatenate([piece.values for piece in pieces]),
