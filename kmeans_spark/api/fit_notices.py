@@ -34,7 +34,8 @@ def run_notices(clustering: Clustering, options: FitOptions) -> Iterator[str]:
     if clustering.resumed_after is not None:
         yield f"Resumed from the checkpoint of an earlier run, after iteration {clustering.resumed_after}."
     if (k := len(clustering.sizes)) < options.ks[0]:
-        rows = "1 distinct row, so there is 1 cluster" if k == 1 else f"{k} distinct rows, so there are {k} clusters"
+        kept = " besides the outliers" if clustering.outlier_rows else ""
+        rows = f"{counted(k, 'distinct row')}{kept}, so there {'is' if k == 1 else 'are'} {counted(k, 'cluster')}"
         yield f"The data has only {rows} and not {options.ks[0]}."
     if not clustering.converged and clustering.history:
         last = clustering.history[-1]

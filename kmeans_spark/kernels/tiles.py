@@ -102,4 +102,6 @@ def priced_factors(centroids: Floats, prices: Floats, normalization: Normalizati
     if not len(prices):
         return factors_for(centroids, normalization)
     wider = Normalization(np.append(normalization.centre, 0.0), normalization.scale)
-    return for_kernel(np.delete(factors_for(np.column_stack([centroids, np.sqrt(prices)]), wider), -2, axis=1))
+    return for_kernel(
+        np.delete(factors_for(np.column_stack([centroids, np.sqrt(prices - prices.min())]), wider), -2, axis=1)
+    )

@@ -109,7 +109,7 @@ class Assigner:
         return other
 
     def as_fitted(self) -> "Assigner":
-        """The rule alone, as a model keeps it. Its lowest price is 0, and prices that are all equal are left out."""
+        """The rule alone, as a model keeps it. Its median price is 0, and prices that are all equal are left out."""
         prices = self._centroids.prices
         return Assigner(self.centroids, self.geometry, prices if prices.any() else None, self.cutoff)
 
@@ -125,7 +125,7 @@ class Assigner:
     def move_from(self, earlier: "Assigner", move: Move) -> Move:
         """The move after `move` that leads from `earlier` to this. A price counts as the square of one more feature."""
         squared, moved = squared_gaps(self.centroids, earlier.centroids), (self.centroids != earlier.centroids).any(1)
-        before, after = (np.sqrt(each._centroids.prices) if each.prices is not None else 0 for each in (earlier, self))
+        before, after = (0 if each is None else np.sqrt(each - each.min()) for each in (earlier.prices, self.prices))
         return move.then(squared + (after - before) ** 2, moved | (after != before))
 
 

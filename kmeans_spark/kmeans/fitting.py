@@ -57,7 +57,7 @@ def fit(
 
     _iterate(data, runs_by_k, options, checkpointer, progress)
     progress(Progress("measuring"))
-    clusterings = [_best(measured) for measured in _measure(data, runs_by_k, numbering, sample)]
+    clusterings = [_best(measured, options, stats) for measured in _measure(data, runs_by_k, numbering, sample)]
     if len(options.ks) == 1:
         return replace(clusterings[0], resumed_after=resumed_after)
 
@@ -109,8 +109,16 @@ def _measure(
     return [[next(measured) for _ in runs] for runs in runs_by_k]
 
 
-def _best(rivals: Sequence[Clustering]) -> Clustering:
-    return replace(min(rivals, key=lambda found: found.cost), runs=tuple(found.runs[0] for found in rivals))
+def _best(rivals: Sequence[Clustering], options: FitOptions, stats: DatasetStats) -> Clustering:
+    """The lowest cost, among those that come closest to any limits. Weights only ever come close."""
+
+    def miss_and_cost(found: Clustering) -> tuple[float, float]:
+        if not options.limits or stats.is_weighted:
+            return 0, found.cost
+        allowed = np.clip(found.sizes, *options.limits.bounds(len(found.sizes), stats.totals))
+        return np.abs(found.sizes - allowed).sum(), found.cost
+
+    return replace(min(rivals, key=miss_and_cost), runs=tuple(found.runs[0] for found in rivals))
 
 
 def _with_one_more(

@@ -31,6 +31,7 @@ class SizeLimits:
             mean = totals.weight / k
             return (mean, mean) if totals.is_weighted else (math.floor(mean), math.ceil(mean))
         minimum, maximum = _amount(self.minimum, 0.0, totals), _amount(self.maximum, totals.weight, totals)
+        maximum = min(maximum, totals.weight)
         return (minimum, maximum) if totals.is_weighted else (math.ceil(minimum), math.floor(maximum))
 
     def shares(self, k: int, totals: Totals) -> tuple[float, float]:
@@ -49,13 +50,13 @@ class SizeLimits:
             return range(possible[0], possible[-1] + 1)
 
         def amount(weight: float) -> str:
-            return f"a weight of {weight:,.10g}" if totals.is_weighted else f"{weight:,.0f} rows"
+            return f"a weight of {weight:,.10g}" if totals.is_weighted else f"{weight:,.0f} row{'s' * (weight != 1)}"
 
         low, high, rule = option("--min-size"), option("--max-size"), "The size limits cannot be met:"
         if ks[-1] < fewest:
             raise InputError(
                 f"{rule} {ks[-1]:,} clusters of at most {amount(maximum)} hold {amount(ks[-1] * maximum)}, but the "
-                f"data has {amount(total)}. Raise k or {high}."
+                f"data has {amount(total)}. Raise k or {high}, or ask for equal sizes with {option('--balanced')}."
             )
         if ks[0] > most:
             raise InputError(

@@ -25,21 +25,21 @@ def threshold_rule(given: float | None, min_saving: float, history: Sequence[Ite
     """The given threshold, or else one that follows the spread of the clusters.
 
     That one is also met by an iteration that saves under `min_saving` of the cost, and once the run's `history` has
-    stalled, as it can where whole rows must meet size limits.
+    stalled, as it can under size limits or trimming.
     """
 
     def threshold(sums: ClusterSums, shifts: Floats) -> float:
         if given is not None:
             return given
-        if _has_stalled(history):
+        if has_stalled(history):
             return float(np.nextafter(shifts.max(), np.inf))
         return max(_spread_threshold(sums), _saving_threshold(sums, shifts, min_saving))
 
     return threshold
 
 
-def _has_stalled(history: Sequence[Iteration]) -> bool:
-    """The first costs are left out, as prices and cutoffs may still have been far off."""
+def has_stalled(history: Sequence[Iteration]) -> bool:
+    """Whether the last few iterations saved nothing. The first are left out: prices and cutoffs start far off."""
     costs = [iteration.cost for iteration in history[_PATIENCE:]]
     return len(costs) > _PATIENCE and min(costs[-_PATIENCE:]) >= min(costs[:-_PATIENCE])
 

@@ -75,7 +75,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if not isinstance(result, GroupedResult):
             self.k_choice_ = result.clustering.choice
             if fits[0].is_short_of_rows:
-                message = f"There are only {len(result.clustering.sizes)} distinct rows, and so as many clusters."
+                message = f"Too few distinct rows: the number of clusters is {len(result.clustering.sizes)}."
                 warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
     @property

@@ -86,3 +86,23 @@ def test_the_kernel_is_right_on_a_cpu_with_avx2_only():
     )
     older = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
     subprocess.run([sys.executable, "-c", program], env=os.environ | older, check=True)
+
+
+@pytest.mark.parametrize(("k", "width", "layout"), [(9, 3, np.asarray), (70, 80, np.asarray), (9, 20, csr_array)])
+@pytest.mark.parametrize("discount", [0, 1e3, 1e40])
+def test_a_label_is_the_least_of_squared_distance_plus_price_with_hints_or_without(k, width, layout, discount):
+    rng, points = np.random.default_rng(0), reference.blobs(1500, width, 5)
+    block, move, earlier = as_block(layout(points), None, MemoryCache()), Move(), None
+    centroids, prices = points[:k].copy(), rng.normal(size=k) * 3
+    centroids[0, 0] += np.sqrt(discount)
+    prices[0] -= discount * 0.9
+    for _ in range(4):
+        assigner = Assigner(centroids, prices=prices)
+        move = assigner.move_from(earlier, move) if earlier else move
+        expected = (reference.squared_distances(points, centroids) + prices).argmin(axis=1).tolist()
+        assert assigner.labels(block.rows).tolist() == assigner.relabel(block, move).by_row().tolist() == expected
+        earlier, centroids, prices = (
+            assigner,
+            centroids + rng.normal(size=(k, width)) / 100,
+            prices + rng.normal(size=k),
+        )

@@ -108,7 +108,7 @@ def test_the_number_of_cores_changes_nothing(monkeypatch):
 
 
 def test_too_few_distinct_rows_give_fewer_clusters_and_a_warning():
-    with pytest.warns(ConvergenceWarning, match="only 4 distinct rows"):
+    with pytest.warns(ConvergenceWarning, match="the number of clusters is 4"):
         assert len(KMeans(6).fit(POINTS).cluster_centers_) == 4
 
 

@@ -25,6 +25,7 @@ class Target(NamedTuple):
 
     values: Floats  # (k, d)
     prices: Floats  # (k,), or empty
+    surcharge: float  # what the copies add to every price, so that none is negative
     unit: float  # a distance between copies, per unit of distance between the originals
     copies: Quantized
     panels: Panels
@@ -72,21 +73,27 @@ def _collect(scan: Scan, at: int, panels: Panels, error: float, limit: float, fo
 
 
 @inlined
+def _reach(target: Target, priced: float) -> float:
+    """At least this priced distance, as a distance between copies."""
+    return float(np.sqrt(max(priced + target.surcharge * _ROUND_UP, 0.0)) * target.unit * _ROUND_UP)
+
+
+@inlined
 def _decide(rows: Dense, row: int, target: Target, found: _Candidates, count: int) -> tuple[int, float]:
     """Which candidate is nearest, and a bound on its distance. Ties go to the lower number."""
     best = 0
     for at in range(count):
         best = at if found.upper[at] < found.upper[best] else best
-    first, reach, shortest = best, found.upper[best], -1.0
+    first, reach, shortest = best, found.upper[best], np.inf
     for at in range(count):
         if at != first and found.lower[at] <= reach:
-            if shortest < 0:
+            if shortest == np.inf:
                 shortest = priced_distance(rows, row, target.values, target.prices, index(found.clusters[best]))
-                reach = np.sqrt(shortest) * target.unit * _ROUND_UP
+                reach = _reach(target, shortest)
             if found.lower[at] <= reach:
                 squared = priced_distance(rows, row, target.values, target.prices, index(found.clusters[at]))
                 if squared < shortest or (squared == shortest and found.clusters[at] < found.clusters[best]):
-                    best, shortest, reach = at, squared, np.sqrt(squared) * target.unit * _ROUND_UP
+                    best, shortest, reach = at, squared, _reach(target, squared)
     return best, reach
 
 
@@ -166,7 +173,7 @@ def recheck_rows(
                 best, reach = _decide(rows, row, target, found, count)
                 if not reach < rest:
                     squared = priced_distance(rows, row, target.values, target.prices, index(found.clusters[best]))
-                    reach = np.sqrt(squared) * target.unit * _ROUND_UP
+                    reach = _reach(target, squared)
                 if reach < rest:
                     unsure[row], lists.reach[row] = False, reach
                     _keep(lists, row, found, count, best, rest)

@@ -64,7 +64,7 @@ def with_prices(centroids: Quantized, prices: Floats, unit: float) -> Quantized:
     """A price is the square of one more feature, which is 0 in every point, and so needs no code."""
     if not len(prices):
         return centroids
-    feature = np.sqrt(prices) * unit
+    feature = np.sqrt(prices - prices.min()) * unit
     near = feature < _FAR
     norms = centroids.norms + np.where(near, feature, 0) ** 2
     errors = np.where(near, centroids.errors + _ROUNDING * feature, np.inf)

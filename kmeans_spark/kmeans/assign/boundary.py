@@ -50,7 +50,7 @@ class Boundary:
         priced = self.choices.priced
         if priced.shape[1] == len(self.loads):
             return np.inf
-        depths = np.where(np.isfinite(priced), priced, 0).max(axis=1) - priced[:, 0]
+        depths = np.where(np.isfinite(priced), priced, -np.inf).max(axis=1) - priced[:, 0]
         return float(np.median(depths) or np.abs(priced[:, 0]).max() or 1)
 
 

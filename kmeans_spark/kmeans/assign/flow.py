@@ -8,11 +8,12 @@ import numpy as np
 
 from kmeans_spark.kernels.arrays import Floats, Ints, Labels
 from kmeans_spark.kernels.transport import Network, balance, separate
+from kmeans_spark.kmeans.data.centroids import base_price
 
 _COARSE, _MIN_COARSE_ROWS = 4, 8  # one row in four stands for the rest, where clusters have more than eight
 TOLERANCE = 1e-12  # of the whole weight
 # By how much of its distance a row's cluster leads the next, if it can. A wider lead survives more rounding.
-_LEADS = (1e-7, 1e-10, 1e-13)
+_LEADS = (1e-7, 1e-10, 1e-13, 1e-15)
 
 
 class Choices(NamedTuple):
@@ -59,9 +60,9 @@ class Flow:
         lowest, highest = surcharges - radius, surcharges + radius
         breaks = np.column_stack([-no_limit, *bounds, no_limit])
         tolls = np.column_stack([lowest, np.clip(0, lowest, highest), highest])
-        costs = choices.priced - (prices - prices[:-1].min())[choices.clusters]
+        costs = choices.priced - (prices - base_price(prices[:-1]))[choices.clusters]
         flow = _solve(choices.clusters, costs, weights, loads, prices.copy(), breaks, tolls)
-        flow.network.prices[:] -= flow.network.prices[:-1].min()
+        flow.network.prices[:] -= base_price(flow.network.prices[:-1])
         return flow
 
     @property
@@ -115,7 +116,7 @@ class Flow:
             prices = self.network.prices.copy()
             if not separate(self.network._replace(prices=prices), own, lead).any():
                 break
-        prices -= prices[:-1].min()
+        prices -= base_price(prices[:-1])
         return prices
 
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from kmeans_spark.errors import InputError
 from kmeans_spark.kernels.arrays import Floats, Ints, Labels
 from kmeans_spark.kmeans.assign.boundary import Boundary, draw_boundary
 from kmeans_spark.kmeans.assign.flow import TOLERANCE, Bounds
@@ -19,6 +20,7 @@ from kmeans_spark.kmeans.lloyd import partial_sums
 from kmeans_spark.kmeans.sampling.dataset_stats import DatasetStats
 from kmeans_spark.kmeans.size_limits import SizeLimits
 from kmeans_spark.kmeans.sums import ClusterSums, add_up
+from kmeans_spark.option_names import option
 
 _SAMPLE_CHOICES = 1 << 18
 _MAX_ROUGH_PASSES, _MAX_EXACT_PASSES = 32, 200
@@ -32,7 +34,7 @@ class LimitedAssigner(Assigner):
     """Its prices are the dual of the transportation problem, so its labels cost least among all within the limits."""
 
     sends_changes = False
-    limits: SizeLimits
+    limits: SizeLimits  # `assigner_for` sets these two
     stats: DatasetStats
     level: float = 0.0  # the price of a cluster that no limit holds
     step: Floats | None = None  # the last change of prices
@@ -47,7 +49,7 @@ class LimitedAssigner(Assigner):
             assigner = self._priced(pricing)
             if pricing.is_close:
                 break
-        return super(LimitedAssigner, assigner).adapted(data)
+        return super(LimitedAssigner, assigner).adapted(data)  # then any cutoff; see `choosing.py`
 
     def settled(self, data: Dataset) -> Self:
         best = self._within_limits(data) if self.shape[0] > 1 else self
@@ -88,7 +90,10 @@ class LimitedAssigner(Assigner):
         for pricing in islice(self._pricings(data, predict), _MAX_EXACT_PASSES):
             if pricing.is_exact or (pricing.is_close and self._comes_true(pricing, data)):
                 return self._priced(pricing), pricing
-        raise ArithmeticError(f"No prices met the size limits in {_MAX_EXACT_PASSES} passes.")
+        raise InputError(
+            f"No prices met the size limits in {_MAX_EXACT_PASSES} passes. That can happen where a few rows lie far "
+            f"beyond all others: check for codes such as 99999999, or set them aside with {option('--outliers')}."
+        )
 
     def _comes_true(self, pricing: Pricing, data: Dataset) -> bool:
         """By a pass that is cheaper than a survey, and whose sums the fit needs anyway if it does."""
@@ -98,17 +103,22 @@ class LimitedAssigner(Assigner):
     def _within_limits(self, data: Dataset) -> Self:
         """Exact prices, for centroids that are nudged if the limits need that."""
         assigner, pricing = self._exactly_priced(data)
-        least, best, found_at = np.inf, assigner, 0
+        best, best_miss, failures = assigner, self._total_miss(pricing), 0
         for attempt in count():
-            misses = self._bounds.misses(pricing.loads)
-            if np.abs(misses).sum() < least:
-                least, best, found_at = np.abs(misses).sum(), assigner, attempt
-            # Whole rows explain a miss up to the weight of one that was split. A larger miss comes from ties.
-            is_tied = np.abs(misses).max() > pricing.largest_split
-            is_avoidable = misses.any() and not self.stats.is_weighted and pricing.largest_split <= _MAX_GROUP_TO_AVOID
-            if attempt >= found_at + _NUDGES or not (is_tied or is_avoidable):
+            if failures == _NUDGES or not self._needs_nudge(pricing):
                 break
-            assigner, pricing = assigner.moved_to(nudged(data, assigner, pricing, misses, attempt))._exactly_priced(
-                data
-            )
+            centroids = nudged(data, assigner, pricing, self._bounds.misses(pricing.loads), attempt)
+            assigner, pricing = assigner.moved_to(centroids)._exactly_priced(data)
+            failures += 1
+            if self._total_miss(pricing) < best_miss:
+                best, best_miss, failures = assigner, self._total_miss(pricing), 0
         return best
+
+    def _total_miss(self, pricing: Pricing) -> float:
+        return float(np.abs(self._bounds.misses(pricing.loads)).sum())
+
+    def _needs_nudge(self, pricing: Pricing) -> bool:
+        """Whole rows explain a miss up to the weight of one that was split. A larger miss comes from ties."""
+        miss = np.abs(self._bounds.misses(pricing.loads)).max()
+        is_small_group = not self.stats.is_weighted and pricing.largest_split <= _MAX_GROUP_TO_AVOID
+        return bool(miss > (0 if is_small_group else pricing.largest_split))

@@ -21,14 +21,15 @@ def nudged(data: Dataset, assigner: Assigner, pricing: Pricing, misses: Floats, 
     that step only shifts the boundary, so one as long, at random, turns it.
     """
     centroids, rng, missing = assigner.centroids.copy(), np.random.default_rng(attempt), np.flatnonzero(misses)
-    used = centroids.any(axis=0)  # sparse centroids stay sparse
+    used = centroids.any(axis=0) | (not centroids.any())  # sparse centroids stay sparse
 
     def at_random(length: float) -> Floats:
         direction = rng.normal(size=assigner.shape[1]) * used
         return direction * (length / float(np.linalg.norm(direction)))
 
     gaps = np.sqrt(Assigner(centroids).nearest_several(centroids[missing], 2)[1][:, 1])
-    centroids[missing] += [at_random(_TIE_SHARE * _GROWTH**attempt * gap) for gap in gaps]
+    spread = np.sqrt(np.abs(pricing.boundary.choices.priced[:, 0]).mean())  # for centroids that coincide
+    centroids[missing] += [at_random(_TIE_SHARE * _GROWTH**attempt * (gap or spread)) for gap in gaps]
     if pricing.split_rows is not None and len(pricing.split_rows):
         rows = fetch_rows(
             data, pricing.split_rows, by_value=True, values=len(pricing.split_rows) * assigner.shape[1]

@@ -1,12 +1,12 @@
 """One step of the prices: what a sample of the rows says that they should be, and what they will then do."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 
-from kmeans_spark.kernels.arrays import Floats, Hashes, Mask
+from kmeans_spark.kernels.arrays import Floats, Hashes
 from kmeans_spark.kmeans.assign.boundary import Boundary
 from kmeans_spark.kmeans.assign.flow import TOLERANCE, Bounds, Choices, Flow
 
@@ -24,7 +24,7 @@ class Pricing:
     flow: Flow
     loads: Floats
     moved: float  # the weight that changes cluster
-    largest_split: float  # the weight of the heaviest row that the flow splits
+    largest_split: float  # the weight of the heaviest row that the flow splits, or that puts a bound out of reach
     split_rows: Hashes | None  # the hashes of all that it splits
     is_close: bool  # the loads will be about as predicted, and those meet the bounds as well as whole rows can
     is_exact: bool  # they will be just as predicted
@@ -45,7 +45,8 @@ def in_lots(boundary: Boundary, prices: Floats, bounds: Bounds, radius: float) -
     """Rough prices, where much weight has to move. In lots of one size, that takes the solver a tenth of the steps."""
     miss, k = np.abs(bounds.misses(boundary.loads)).sum(), len(boundary.loads)
     lot = miss / (k * _LOTS_PER_CLUSTER)
-    if lot < boundary.weights.min() / 2 or boundary.weights.max() > bounds.maximum.max():
+    has_heavy_rows = boundary.weights[boundary.is_certain].max(initial=0) > boundary.loads.mean()
+    if lot < boundary.weights.min() / 2 or has_heavy_rows:
         return with_whole_rows(boundary, prices, bounds, radius)
     lot = max(lot, boundary.weights.min())
     lots = np.floor(boundary.weights / lot + np.random.default_rng(k).random(len(boundary.weights)))
@@ -63,7 +64,7 @@ def with_whole_rows(boundary: Boundary, prices: Floats, bounds: Bounds, radius: 
     """The best of up to `tries`. A cluster that whole rows take past a bound gets a tighter one in the next."""
     inner, found = bounds, list[Pricing]()
     for _ in range(tries):
-        found.append(_rounded(boundary, prices, inner, bounds, radius))
+        found.append(_whole_pricing(boundary, prices, inner, bounds, radius))
         misses, total = bounds.misses(found[-1].loads), boundary.loads.sum()
         inward = np.sign(misses) * np.maximum(np.abs(misses), found[-1].largest_split / 2)
         inner = Bounds(inner.minimum - np.minimum(inward, 0), inner.maximum - np.maximum(inward, 0))
@@ -74,12 +75,12 @@ def with_whole_rows(boundary: Boundary, prices: Floats, bounds: Bounds, radius: 
     return min(complete or found, key=lambda pricing: np.abs(bounds.misses(pricing.loads)).sum())
 
 
-def _rounded(boundary: Boundary, prices: Floats, inner: Bounds, bounds: Bounds, radius: float) -> Pricing:
+def _whole_pricing(boundary: Boundary, prices: Floats, inner: Bounds, bounds: Bounds, radius: float) -> Pricing:
     (clusters, priced), k = boundary.choices, len(boundary.loads)
     # Identical rows that weigh more than the maximum fill one cluster, and the others share what is left.
     weights = np.minimum(boundary.weights, np.where(boundary.is_certain, bounds.maximum.max(), np.inf))
     loads = boundary.loads - np.bincount(clusters[:, 0], boundary.weights - weights, k)
-    reachable = _reachable(inner, loads, weights < boundary.weights)
+    reachable = _reachable(inner, loads.sum(), weights[boundary.is_certain])
     flow = Flow.solve(boundary.choices, weights, loads, prices, reachable, radius)
 
     slots = flow.whole_rows(bounds)
@@ -87,7 +88,10 @@ def _rounded(boundary: Boundary, prices: Floats, inner: Bounds, bounds: Bounds, 
     slots = (priced + (new - prices)[clusters]).argmin(axis=1) if slots.any() else slots
     moved = np.flatnonzero(slots)
     arrivals, departures = (np.bincount(clusters[moved, at], boundary.weights[moved], k) for at in (slots[moved], 0))
-    return _pricing(boundary, prices, flow, new, boundary.loads + arrivals - departures, arrivals.sum())
+    pricing = _pricing(boundary, prices, flow, new, boundary.loads + arrivals - departures, arrivals.sum())
+    if reachable.minimum is not inner.minimum or reachable.maximum is not inner.maximum:
+        return replace(pricing, largest_split=max(pricing.largest_split, boundary.weights.max()))
+    return pricing
 
 
 def _pricing(boundary: Boundary, before: Floats, flow: Flow, after: Floats, loads: Floats, moved: float) -> Pricing:
@@ -107,11 +111,10 @@ def _pricing(boundary: Boundary, before: Floats, flow: Flow, after: Floats, load
     )
 
 
-def _reachable(bounds: Bounds, loads: Floats, is_oversized: Mask) -> Bounds:
-    """The bounds, widened to the mean load if need be, as where there are fewer distinct rows than clusters."""
-    k, filled = len(loads), np.count_nonzero(is_oversized)
-    mean = (loads.sum() - filled * bounds.maximum.max()) / (k - filled) if filled < k else 0.0
-    minimum = bounds.minimum if bounds.minimum.mean() <= mean else np.full(k, mean)
-    return Bounds(
-        minimum, np.maximum(bounds.maximum, loads.mean()) if bounds.maximum.sum() < loads.sum() else bounds.maximum
-    )
+def _reachable(bounds: Bounds, total: float, whole_weights: Floats) -> Bounds:
+    """The bounds, widened as far as rows that cannot be split require. Heavy ones leave less for other clusters."""
+    k = len(bounds.minimum)
+    heaviest = np.sort(whole_weights[whole_weights > total / k / k])[::-1][: k - 1]
+    left = float(((total - np.append(0, np.cumsum(heaviest))) / (k - np.arange(len(heaviest) + 1))).min())
+    minimum = bounds.minimum if bounds.minimum.mean() <= left else np.minimum(bounds.minimum, left)
+    return Bounds(minimum, bounds.maximum if bounds.maximum.sum() >= total else np.maximum(bounds.maximum, total / k))

@@ -21,6 +21,11 @@ def is_wide(k: int, width: int) -> bool:
     return width > 64 or (width >= 32 and k >= 1024)
 
 
+def base_price(prices: Floats) -> float:
+    """Only differences matter, so prices are kept relative to the median. One huge discount then costs no digits."""
+    return float(np.partition(prices, len(prices) // 2)[len(prices) // 2])
+
+
 class Centroids:
     """(k, d) centroids and any prices, with the layouts that kernels need, each made once in a process."""
 
@@ -28,8 +33,7 @@ class Centroids:
     _quantized: tuple[tuple[bytes, float], Target] | None = None
 
     def __init__(self, values: Floats, prices: Floats | None = None) -> None:
-        # Only differences between prices matter, and the kernels need them to be 0 or more.
-        self.prices = np.empty(0) if prices is None else prices - prices.min()
+        self.prices = np.empty(0) if prices is None else prices - base_price(prices)
         self.values = for_kernel(values, np.float64)
         self.shape: tuple[int, int] = values.shape[:2]
 
@@ -68,7 +72,10 @@ class Centroids:
         if known is None or known[0] != key:
             copies = with_prices(quantize(self.values, normalization, CENTROID_LIMITS), self.prices, unit)
             panels = make_panels(copies, np.arange(self.shape[0]))
-            known = self._quantized = key, Target(self.values, self.prices, unit, copies, panels)
+            known = self._quantized = (
+                key,
+                Target(self.values, self.prices, -self.prices.min(initial=0), unit, copies, panels),
+            )
         return known[1]
 
     @cached_property

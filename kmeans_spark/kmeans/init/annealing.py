@@ -104,7 +104,7 @@ class Annealing:
     def choices(self, prices: Floats, listed: int) -> Choices:
         """Every point's few nearest clusters, by a scan under (k,) prices. All is in the data's units."""
         unit, everyone = self._sample.normalization.scale, np.arange(len(self._sample.weights))
-        centroids = with_prices(self._partition.centroids, prices - prices.min(), unit)
+        centroids = with_prices(self._partition.centroids, prices, unit)
         panels, squared = make_panels(centroids, np.arange(self._k)), np.empty((len(everyone), min(listed, LANES)))
         partition = self._partition._replace(centroids=centroids, shortlists=np.empty(squared.shape, np.int32))
 

@@ -13,7 +13,7 @@ from kmeans_spark.kmeans.lloyd import lloyd
 from kmeans_spark.kmeans.result import Iteration
 from kmeans_spark.kmeans.runs.delta_sums import DeltaSums, RunningTotals
 from kmeans_spark.kmeans.sampling.priority import farthest
-from kmeans_spark.kmeans.stopping import has_converged, threshold_rule
+from kmeans_spark.kmeans.stopping import has_converged, has_stalled, threshold_rule
 from kmeans_spark.kmeans.sums import ClusterSums
 from kmeans_spark.kmeans.trail import Trail
 
@@ -32,7 +32,9 @@ class LloydRun:
 
     def finish(self, data: Dataset, options: FitOptions) -> None:
         """Iterate until the run converges or reaches its limit."""
-        threshold_for = threshold_rule(options.threshold, self.min_saving, self.history if options.limits else ())
+        # The cost of plain k-means always falls. With whole rows under limits, or a cutoff that lags, it can cycle.
+        watched = self.history if (options.limits or options.outliers) and options.threshold is None else ()
+        threshold_for = threshold_rule(options.threshold, self.min_saving, watched)
         summed = DeltaSums(data, self.totals)
         while True:
             self._started = time.perf_counter()
@@ -45,7 +47,7 @@ class LloydRun:
                     settled = self._keep_clusters(summed, np.flatnonzero(sizes))
                 else:  # even a move under the threshold can take a cluster's last points
                     self.converged = False
-            if self.converged or len(self.history) >= options.max_iterations:
+            if self.converged or len(self.history) >= options.max_iterations or has_stalled(watched):
                 self.result = settled
                 return
 

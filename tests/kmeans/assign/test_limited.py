@@ -126,6 +126,32 @@ def test_identical_rows_over_the_maximum_stay_together_and_the_others_share_the_
     assert cluster(points, 4, limits=BALANCED).sizes.tolist() == [110, 30, 30, 30]
 
 
+def test_a_large_group_of_identical_rows_leaves_the_others_to_share_what_the_minimum_cannot_have():
+    points = np.vstack([np.zeros((700, 2)), lopsided(300, 2) + 30])
+    found = cluster(points, 6, limits=SizeLimits(0.1), init="k-means++")
+    assert (found.sizes.tolist(), found.converged) == ([700] + [60] * 5, True)
+    assert cluster(np.repeat([[0.0], [1], [5]], [50, 5, 5], 0), 3, limits=SizeLimits(10)).sizes.tolist() == [50, 5, 5]
+
+
+@pytest.mark.parametrize(("far", "width"), [(1e8, 3), (1e10, 3), (1e8, 70)])
+def test_one_very_far_row_costs_the_others_no_digits(far, width):
+    points = np.random.default_rng(0).normal(size=(120, width))
+    points[0, 0] = far
+    assert cluster(points, 4, limits=BALANCED, init="k-means++").sizes.tolist() == [30] * 4
+
+
+def test_a_run_that_meets_the_limits_beats_a_cheaper_one_that_does_not():
+    points = np.random.default_rng(3).integers(1, 6, size=(100, 2)) * 1.0
+    found = cluster(points, 6, limits=SizeLimits(16), init="k-means++", runs=4)
+    assert found.sizes.min() == 16
+    assert found.cost > min(run.cost for run in found.runs)
+
+
+def test_starting_centroids_that_coincide_are_parted():
+    found = cluster(lopsided(120, 3), start=np.zeros((4, 3)), limits=BALANCED, max_iterations=0)
+    assert found.sizes.tolist() == [30] * 4
+
+
 def test_fewer_distinct_rows_than_clusters():
     assert cluster([[0]] * 6 + [[1]] * 3, 3, limits=SizeLimits(maximum=3)).sizes.tolist() == [6, 3]
 
@@ -146,6 +172,7 @@ def test_limits_and_outliers_together():
 
 def test_shares_become_whole_rows():
     assert SizeLimits(0.07, 0.295).bounds(5, Totals(100, False)) == (7, 29)
+    assert SizeLimits(maximum=np.inf).bounds(3, Totals(100, False)) == (0, 100)
     assert BALANCED.bounds(3, Totals(100, False)) == (33, 34)
     assert SizeLimits(0.1, 40).bounds(3, Totals(55, True)) == (5.5, 40)
 

@@ -52,12 +52,17 @@ def test_wild_rows_capture_no_centroid(init, count):
     assert np.flatnonzero(flags(points, found)).tolist() == list(range(count, len(points)))
 
 
-def test_nor_does_a_tight_group_of_them():
+def test_a_cutoff_that_lags_does_not_keep_the_loop_going():
+    sets = (np.random.default_rng(seed).normal(size=(200, 3)) for seed in range(40))
+    assert max(len(cluster(points, 4, outliers=0.05).history) for points in sets) < 30
+
+
+def test_a_tight_group_of_wild_rows_captures_no_centroid():
     points = np.vstack([reference.blobs(3811, 4, 3), reference.blobs(14, 4, 1) + 500])
     assert flags(points, cluster(points, 6, outliers=0.01))[-14:].all()
 
 
-def test_nor_among_many_wide_rows():
+def test_wild_rows_capture_no_centroid_among_many_wide_rows():
     points = with_wild_rows(reference.blobs(39_600, 80, 30).astype(np.float32), 400, reach=1e3).astype(np.float32)
     found = cluster(points, 100, outliers=0.01)
     assert np.abs(found.centroids).max() < 30
