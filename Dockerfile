@@ -15,6 +15,7 @@ ENV SPARK_HOME=/opt/spark
 
 COPY . /opt/kmeans-spark
 RUN pip install --no-cache-dir --constraint /opt/kmeans-spark/constraints/libraries.txt /opt/kmeans-spark \
+    && python -I -m kmeans_spark.precompile \
     && useradd --uid 185 --create-home spark \
     && install --directory --owner spark /data \
     && install --owner spark --mode 644 /opt/kmeans-spark/data/sports.csv /data/

@@ -55,9 +55,11 @@ picture: $(VENV)/.with-dev
 DIST ?= dist
 bundle: $(DIST)/kmeans_spark.zip $(DIST)/environment.tar.gz
 
-$(DIST)/kmeans_spark.zip: $(shell find kmeans_spark -type f -not -path '*/__pycache__/*')
+$(DIST)/kmeans_spark.zip: $(shell find kmeans_spark -type f -not -path '*/__pycache__/*') $(DIST)/environment.tar.gz
 	@mkdir -p $(DIST)/code
 	tar -chf - --exclude __pycache__ kmeans_spark | tar -xf - -C $(DIST)/code
+	tar -xzf $(DIST)/environment.tar.gz -C $(DIST)/code
+	cd $(DIST)/code && PYTHONDONTWRITEBYTECODE=1 bin/python -m kmeans_spark.precompile
 	$(PYTHON) -m zipfile -c $@ $(DIST)/code/kmeans_spark
 	@rm -r $(DIST)/code
 
