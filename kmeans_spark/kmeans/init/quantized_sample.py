@@ -37,8 +37,8 @@ def draw_quantized(data: Dataset, stats: DatasetStats, small: Sample, size: int,
     mean_square = mean_cost_of(small, Assigner(normalization.centre[None]))
     key_count = min(size, stats.count) * stats.width // _BYTES_PER_KEY + 1
     pieces_by_key: dict[int, list[_Piece]] = {}
-    for first in range(0, key_count, step := MAX_RESULT_BYTES // _BYTES_PER_KEY):
-        wanted = range(first, min(first + step, key_count))
+    for start in range(0, key_count, step := MAX_RESULT_BYTES // _BYTES_PER_KEY):
+        wanted = range(start, min(start + step, key_count))
         request = _Request(stats, normalization, mean_square, size, salt_for(seed, 3), key_count, wanted)
         pieces_by_key |= data.map_reduce(_quantize_block, request)
 
