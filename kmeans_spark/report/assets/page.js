@@ -4,7 +4,8 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 const report = JSON.parse(element("report-data").textContent);
 const lastStep = report.steps.length - 1;
 const state = { step: lastStep, cluster: null, row: null };
-const map = new ClusterMap(element("map"), report, toggleCluster);
+// A tap can arrive twice, as a touch and as a click, so the map chooses and does not toggle.
+const map = new ClusterMap(element("map"), report, (cluster) => choose(cluster));
 
 // Highlighting a cluster
 
