@@ -70,6 +70,10 @@ def write_parquet(stage: Stage, assigned: DataFrame, rows: int, partition_by: st
     cells = assigned.selectExpr(*(f"{quoted(column.typed)} AS {quoted(column.name)}" for column in columns))
     dictionaries = {_DICTIONARY: False} | {f"{_DICTIONARY}#{column.name}": True for column in columns if column.repeats}
     writer = _gathered(cells, partition_by).write.partitionBy(partition_by) if partition_by else cells.write
+    # Spark 3.5 would refuse dates before 1582, such as the placeholder 0001-01-01. Spark 4 writes them as they are.
+    for mode in ("spark.sql.parquet.datetimeRebaseModeInWrite", "spark.sql.parquet.int96RebaseModeInWrite"):
+        if assigned.sparkSession.conf.get(mode) == "EXCEPTION":
+            assigned.sparkSession.conf.set(mode, "CORRECTED")
     writer.options(**dictionaries).parquet(stage.path(ASSIGNMENTS))
     written = read_back(stage, assigned.sparkSession, parquet_schema(assigned), rows, is_partitioned=bool(partition_by))
     return written.selectExpr(*map(quoted, cells.columns)) if partition_by else written

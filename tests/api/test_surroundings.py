@@ -82,5 +82,6 @@ def test_parameters_take_the_values_that_python_programs_have_at_hand():
 
 def test_its_sql_gives_its_labels(model, frame, spark):
     frame.createOrReplaceTempView("surroundings")
-    assert [row.cluster for row in spark.sql(model.to_sql("surroundings")).collect()] == model.predict(ROWS).tolist()
+    scored = spark.sql(model.to_sql("surroundings")).toPandas()  # in any order
+    assert (len(scored), scored["cluster"].tolist()) == (len(ROWS), model.predict(scored[["a", "b"]]).tolist())
     assert [each.name for each in model.to_onnx().graph.input] == ["a", "b"]

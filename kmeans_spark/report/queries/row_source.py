@@ -52,6 +52,7 @@ def to_arrow(frame: DataFrame) -> pa.Table | None:
             stream = batch.schema.serialize().to_pybytes() + batch.serialize().to_pybytes()
             yield pa.record_batch([[stream]], ["stream"])
 
-    streams = frame.mapInArrow(as_bytes, "stream binary").collect()
+    numbered = frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))  # a dot in a name would be read as a field
+    streams = numbered.mapInArrow(as_bytes, "stream binary").collect()
     tables = [pa.ipc.open_stream(bytes(row.stream)).read_all() for row in streams]
-    return pa.concat_tables(tables) if tables else None
+    return pa.concat_tables(tables).rename_columns(frame.columns) if tables else None
