@@ -20,8 +20,10 @@ test: $(VENV)/.with-dev
 test-slow: $(VENV)/.with-dev
 	$(RUN) pytest -m slow $(ARGS)
 
+# The mathematics never imports Spark, so its version cannot matter there.
 test-spark35:
-	$(MAKE) test VENV=$(VENV_SPARK35) CONSTRAINTS=constraints/spark35.txt
+	$(MAKE) test VENV=$(VENV_SPARK35) CONSTRAINTS=constraints/spark35.txt \
+	    ARGS="--ignore tests/kmeans --ignore tests/kernels $(ARGS)"
 
 # Airflow and the Spark Operator's models check the examples in jobs/.
 test-schedulers: .venv-schedulers/.installed
