@@ -26,7 +26,7 @@ _CENTROIDS_PER_ROW = 4  # a pass also sums each row, which takes as long as meet
 
 # Where clusters have few rows, moving one row gives another optimum, and each pair of clusters adds such near misses.
 # This extra work is in full up to so many rows per cluster, and falls in inverse proportion from there.
-_WORK_PER_PAIR, _FEW_ROWS_PER_CLUSTER = 600_000, 10
+_WORK_PER_PAIR, _FEW_ROWS_PER_CLUSTER = 600_000, 50
 
 # The limit of the budget: about a second, a few passes over the data, and some work for each point of the sample.
 _BASE_WORK = 2 * 10**9
