@@ -18,6 +18,7 @@ from kmeans_spark.kmeans.sampling.dataset_stats import DatasetStats
 from kmeans_spark.kmeans.sampling.priority import cost_factors, mean_cost_of, salt_for, uniform
 
 _BYTES_PER_KEY = 1 << 23
+_MAX_REPEATED = 0.25
 _MIN_WEIGHT = 1e-9  # of the mean; a lighter point would be lost in the sums
 
 
@@ -36,20 +37,19 @@ def draw_quantized(data: Dataset, stats: DatasetStats, small: Sample, size: int,
     normalization = normalization_for(small.rows)
     mean_square = mean_cost_of(small, Assigner(normalization.centre[None]))
     key_count = min(size, stats.count) * stats.width // _BYTES_PER_KEY + 1
-    pieces_by_key: dict[int, list[_Piece]] = {}
+    pieces_by_key: dict[int, _Pieces] = {}
     for start in range(0, key_count, step := MAX_RESULT_BYTES // _BYTES_PER_KEY):
         wanted = range(start, min(start + step, key_count))
         request = _Request(stats, normalization, mean_square, size, salt_for(seed, 3), key_count, wanted)
         pieces_by_key |= data.map_reduce(_quantize_block, request)
 
-    room = sum(len(piece.keys) for pieces in pieces_by_key.values() for piece in pieces)
+    room = sum(len(piece.keys) for pieces in pieces_by_key.values() for piece in pieces.parts)
     points, weights, filled = empty_quantized(room, stats.width), np.empty(room), 0
     for key in sorted(pieces_by_key):  # each is freed once it is copied
-        keys, copies, row_weights, *arrays = map(np.concatenate, zip(*pieces_by_key.pop(key), strict=True))
-        _, first, slots = np.unique(keys, return_index=True, return_inverse=True)
-        at, filled = slice(filled, filled + len(first)), filled + len(first)
-        weights[at] = np.bincount(slots, copies) * row_weights[first]
-        points.codes[at], points.scales[at], points.norms[at], points.errors[at] = Quantized(*arrays).rows(first)
+        _, copies, row_weights, *arrays = pieces_by_key.pop(key).joined()
+        at, filled = slice(filled, filled + len(copies)), filled + len(copies)
+        weights[at] = copies * row_weights
+        points.codes[at], points.scales[at], points.norms[at], points.errors[at] = arrays
     unit = float(weights[:filled].mean())
     points = points.rows(slice(filled))
     return QuantizedSample(points, np.maximum(weights[:filled] / unit, _MIN_WEIGHT), normalization, unit)
@@ -76,7 +76,25 @@ class _Piece(NamedTuple):
     errors: Singles
 
 
-def _quantize_block(block: Block, request: _Request) -> Iterator[tuple[int, list[_Piece]]]:
+@dataclass(frozen=True)
+class _Pieces:
+    """Joining copies them, so it waits until they repeat many rows. Else a common row would come from every block."""
+
+    parts: tuple[_Piece, ...]
+
+    def __add__(self, other: "_Pieces") -> "_Pieces":
+        both = _Pieces(self.parts + other.parts)
+        keys = np.sort(np.concatenate([part.keys for part in both.parts]), kind="stable")
+        return _Pieces((both.joined(),)) if (keys[1:] == keys[:-1]).sum() > _MAX_REPEATED * len(keys) else both
+
+    def joined(self) -> _Piece:
+        whole = _Piece._make(map(np.concatenate, zip(*self.parts, strict=True)))
+        _, first, slots = np.unique(whole.keys, return_index=True, return_inverse=True)
+        copies = np.bincount(slots, whole.copies).astype(np.int64)
+        return _Piece._make(column[first] for column in whole)._replace(copies=copies)
+
+
+def _quantize_block(block: Block, request: _Request) -> Iterator[tuple[int, _Pieces]]:
     # Other hashes order the sample, since those that are drawn are the small ones.
     stats, keys = request.stats, block.keys()
     order = salted(for_kernel(keys), ~request.salt)
@@ -94,7 +112,5 @@ def _quantize_block(block: Block, request: _Request) -> Iterator[tuple[int, list
     rows, weights = picks[drawn], weights[drawn] / chances[drawn]
     for key in np.unique(ranges[rows]).tolist():
         at = slice(*np.searchsorted(ranges[rows], [key, key + 1]))
-        yield (
-            key,
-            [_Piece(distinct[at], copies[at], weights[at], *quantize(block.rows[rows[at]], request.normalization))],
-        )
+        copied = quantize(block.rows[rows[at]], request.normalization)
+        yield key, _Pieces((_Piece(distinct[at], copies[at], weights[at], *copied),))

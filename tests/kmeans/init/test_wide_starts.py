@@ -1,3 +1,12 @@
+import pickle
+
+from kmeans_spark.kmeans.data.blocks import as_block
+from kmeans_spark.kmeans.data.dataset import MemoryDataset
+from kmeans_spark.kmeans.init.quantized_sample import draw_quantized
+from kmeans_spark.kmeans.sampling.dataset_stats import dataset_stats
+from kmeans_spark.kmeans.sampling.priority import draw
+from tests import reference
+
 """The default start for many wide rows. Its limits are lowered here, so that small data takes it."""
 
 import os
@@ -8,10 +17,6 @@ from sklearn.cluster import KMeans as SklearnKMeans
 
 from kmeans_spark.kmeans.geometry import COSINE
 from kmeans_spark.kmeans.init import annealing, wide_starts
-from kmeans_spark.kmeans.init.quantized_sample import draw_quantized
-from kmeans_spark.kmeans.sampling.dataset_stats import dataset_stats
-from kmeans_spark.kmeans.sampling.priority import draw
-from tests import reference
 from tests.kmeans.fits import cluster, fingerprint, in_blocks
 
 WIDTH = 72
@@ -115,3 +120,20 @@ def test_a_given_threshold_keeps_its_meaning():
     found = cluster(points, 100, threshold=0)
     assert found.history[-1].shift == 0
     np.testing.assert_allclose(reference.lloyd(points, found.centroids, iterations=1)[0], found.centroids, atol=1e-9)
+
+
+def test_a_row_that_every_block_holds_comes_to_the_driver_about_once():
+    class Weighed(MemoryDataset):
+        def map_reduce(self, function, shared=None):
+            found = super().map_reduce(function, shared)
+            sizes.append(len(pickle.dumps(found)))
+            return found
+
+    points = reference.blobs(500, 96, 3)
+    data, sizes = Weighed([as_block(points)] * 100), []
+    stats = dataset_stats(data)
+    small = draw(data, stats, 100, 1)
+    sizes.clear()
+    sample = draw_quantized(data, stats, small, 10**6, 1)
+    assert (sample.weights * sample.weight_unit).tolist() == [100] * 500
+    assert sum(sizes) < 3 * sample.points.codes.nbytes
