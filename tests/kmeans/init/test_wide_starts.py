@@ -1,22 +1,20 @@
-import pickle
-
-from kmeans_spark.kmeans.data.blocks import as_block
-from kmeans_spark.kmeans.data.dataset import MemoryDataset
-from kmeans_spark.kmeans.init.quantized_sample import draw_quantized
-from kmeans_spark.kmeans.sampling.dataset_stats import dataset_stats
-from kmeans_spark.kmeans.sampling.priority import draw
-from tests import reference
-
 """The default start for many wide rows. Its limits are lowered here, so that small data takes it."""
 
 import os
+import pickle
 
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans as SklearnKMeans
 
+from kmeans_spark.kmeans.data.blocks import as_block
+from kmeans_spark.kmeans.data.dataset import MemoryDataset
 from kmeans_spark.kmeans.geometry import COSINE
 from kmeans_spark.kmeans.init import annealing, wide_starts
+from kmeans_spark.kmeans.init.quantized_sample import draw_quantized
+from kmeans_spark.kmeans.sampling.dataset_stats import dataset_stats
+from kmeans_spark.kmeans.sampling.priority import draw
+from tests import reference
 from tests.kmeans.fits import cluster, fingerprint, in_blocks
 
 WIDTH = 72
