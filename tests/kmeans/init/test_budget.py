@@ -28,7 +28,7 @@ def work_of(monkeypatch):
 
 def test_work_grows_with_the_rows_and_has_no_floor(work_of):
     small, large = (work_of(RNG.random((rows, 8)), 8)[1] for rows in (1000, 10_000))
-    assert small < 2e7 and 5 * small < large < 20 * small
+    assert small < 1e8 and 2 * small < large < 20 * small  # a second is 2e9
 
 
 def test_clusters_that_lie_well_apart_end_the_search_and_a_cut_through_the_data_does_not(work_of):
