@@ -34,6 +34,10 @@ class Bounds(NamedTuple):
         misses: Floats = loads - np.clip(loads, self.minimum, self.maximum)
         return np.where(np.abs(misses) > TOLERANCE * loads.sum(), misses, 0.0)
 
+    def total_miss(self, loads: Floats) -> float:
+        """The weight by which all the loads miss their bounds, above or below."""
+        return float(np.abs(self.misses(loads)).sum())
+
     def quotas(self, loads: Floats, prices: Floats) -> Floats:
         """What each cluster must weigh for these prices, (k + 1,), to be the optimum."""
         signs = np.sign(prices[:-1] - prices[-1])
@@ -128,7 +132,7 @@ def _solve(
     bounds, slots, own = Bounds(breaks[:, 1], breaks[:, 2]), np.zeros(count, np.int64), clusters[:, 0]
     # Rows that are taken at random miss by about the root of their number in each cluster.
     noise = np.sqrt(count * k * _COARSE) * np.median(weights)
-    if count > _MIN_COARSE_ROWS * k and np.abs(bounds.misses(loads)).sum() > 2 * noise:
+    if count > _MIN_COARSE_ROWS * k and bounds.total_miss(loads) > 2 * noise:
         few = slice(None, None, _COARSE)
         scale = np.bincount(own, weights, k)[own[few]] / np.bincount(own[few], weights[few], k)[own[few]]
         coarse = _solve(clusters[few], costs[few], weights[few] * scale, loads, prices, breaks, tolls)

@@ -103,19 +103,16 @@ class LimitedAssigner(Assigner):
     def _within_limits(self, data: Dataset) -> Self:
         """Exact prices, for centroids that are nudged if the limits need that."""
         assigner, pricing = self._exactly_priced(data)
-        best, best_miss, failures = assigner, self._total_miss(pricing), 0
+        best, best_miss, failures = assigner, self._bounds.total_miss(pricing.loads), 0
         for attempt in count():
             if failures == _NUDGES or not self._needs_nudge(pricing):
                 break
             centroids = nudged(data, assigner, pricing, self._bounds.misses(pricing.loads), attempt)
             assigner, pricing = assigner.moved_to(centroids)._exactly_priced(data)
             failures += 1
-            if self._total_miss(pricing) < best_miss:
-                best, best_miss, failures = assigner, self._total_miss(pricing), 0
+            if (miss := self._bounds.total_miss(pricing.loads)) < best_miss:
+                best, best_miss, failures = assigner, miss, 0
         return best
-
-    def _total_miss(self, pricing: Pricing) -> float:
-        return float(np.abs(self._bounds.misses(pricing.loads)).sum())
 
     def _needs_nudge(self, pricing: Pricing) -> bool:
         """Whole rows explain a miss up to the weight of one that was split. A larger miss comes from ties."""

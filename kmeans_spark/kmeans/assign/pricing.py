@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def with_split_rows(boundary: Boundary, prices: Floats, bounds: Bounds, radius: 
 
 def in_lots(boundary: Boundary, prices: Floats, bounds: Bounds, radius: float) -> Pricing:
     """Rough prices, where much weight has to move. In lots of one size, that takes the solver a tenth of the steps."""
-    miss, k = np.abs(bounds.misses(boundary.loads)).sum(), len(boundary.loads)
+    miss, k = bounds.total_miss(boundary.loads), len(boundary.loads)
     lot = miss / (k * _LOTS_PER_CLUSTER)
     has_heavy_rows = boundary.weights[boundary.is_certain].max(initial=0) > boundary.loads.mean()
     if lot < boundary.weights.min() / 2 or has_heavy_rows:
@@ -51,11 +51,11 @@ def in_lots(boundary: Boundary, prices: Floats, bounds: Bounds, radius: float) -
     lot = max(lot, boundary.weights.min())
     lots = np.floor(boundary.weights / lot + np.random.default_rng(k).random(len(boundary.weights)))
     choices = Choices(boundary.choices.clusters[lots > 0], boundary.choices.priced[lots > 0])
-    loads = np.diff(np.round(np.cumsum(boundary.loads) / lot), prepend=0)
+    loads: Any = np.diff(np.round(np.cumsum(boundary.loads) / lot), prepend=0)
     limits = Bounds(np.floor(bounds.minimum / lot), np.ceil(bounds.maximum / lot))
     flow = Flow.solve(choices, lots[lots > 0], loads, prices, limits, radius)
     step, after = (flow.network.prices - prices)[:-1], boundary.loads + lot * (flow.loads - loads)
-    is_close = np.abs(limits.misses(flow.loads)).sum() * lot <= miss / 4 and np.ptp(step) <= 2 * boundary.depth
+    is_close = limits.total_miss(flow.loads) * lot <= miss / 4 and np.ptp(step) <= 2 * boundary.depth
     moved = lot * flow.flows[:, 1:].sum()
     return Pricing(boundary, flow.network.prices, step, flow, after, moved, lot, None, bool(is_close), is_exact=False)
 
@@ -72,7 +72,7 @@ def with_whole_rows(boundary: Boundary, prices: Floats, bounds: Bounds, radius: 
         if not (misses.any() and has_room and found[-1].flow.is_complete):
             break
     complete = [pricing for pricing in found if pricing.flow.is_complete]
-    return min(complete or found, key=lambda pricing: np.abs(bounds.misses(pricing.loads)).sum())
+    return min(complete or found, key=lambda pricing: bounds.total_miss(pricing.loads))
 
 
 def _whole_pricing(boundary: Boundary, prices: Floats, inner: Bounds, bounds: Bounds, radius: float) -> Pricing:

@@ -31,7 +31,7 @@ def find_prices(survey: Survey, prices: Floats, step: Floats, bounds: Bounds, pr
     radius = boundary.depth / 2
     while True:
         yield (pricing := predict(boundary, prices, bounds, radius))
-        is_stuck = not pricing.flow.is_complete and pricing.moved < _STUCK * np.abs(bounds.misses(pricing.loads)).sum()
+        is_stuck = not pricing.flow.is_complete and pricing.moved < _STUCK * bounds.total_miss(pricing.loads)
         if (k <= _MAX_K_TO_LIST or is_stuck) and not pricing.is_close and np.ptp(pricing.step) > boundary.depth:
             listed = most_listed
         found = survey(pricing.prices, pricing.step, listed)
